@@ -10,6 +10,7 @@
 #include "agent/job_output.h"
 #include "agent/report.h"
 #include "agent/spool.h"
+#include "model/clock.h"
 #include "model/error.h"
 
 namespace yg::agent {
@@ -23,10 +24,6 @@ constexpr int64_t kLinksInLook = 5000;
 constexpr int kKernelLinesInRound = 10'000;
 constexpr int kKernelLinesAtOnce = 1'000'000;
 constexpr int kSpoolFilesInRound = 8;
-
-Time wall_clock() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
 
 uint64_t mib_to_bytes(double mib) { return static_cast<uint64_t>(mib * (1 << 20)); }
 

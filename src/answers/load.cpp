@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "answers/replayed_view.h"
 #include "ingest/collector.h"
 #include "store/fact_table.h"
 
@@ -56,9 +57,9 @@ Selection selection_for(const Store& store, const Ask& ask) {
 View load_view(const Store& store, const Catalog& catalog, const Selection& selection,
                Period period) {
   Collector collector(catalog);
-  std::vector<std::string> damage = store.replay(selection, collector);
-  return {std::move(collector).finish(selection.job), std::move(period), std::move(damage),
-          selection.period.from};
+  Replayed replayed = store.replay_for_view(selection, collector);
+  return view_of_replay(std::move(collector).finish(selection.job), std::move(period), selection,
+                        std::move(replayed));
 }
 
 View load_view(const Store& store, const Catalog& catalog, const Ask& ask) {

@@ -15,6 +15,7 @@
 #include "model/error.h"
 #include "report/json.h"
 #include "server/config.h"
+#include "store/embedded_store.h"
 
 namespace yg {
 namespace {
@@ -64,7 +65,7 @@ class BackfillTarget {
   }
 
   const Catalog& catalog_;
-  std::optional<Store> store_;
+  std::optional<EmbeddedStore> store_;
   std::optional<ServerLink> server_;
   uint64_t unsealed_ = 0;
 };

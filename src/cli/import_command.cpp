@@ -15,6 +15,7 @@
 #include "report/json.h"
 #include "server/config.h"
 #include "sources/files.h"
+#include "store/embedded_store.h"
 
 namespace yg {
 namespace {
@@ -48,7 +49,7 @@ void import_each(const InputRequest& input, Imported& imported,
 Imported import_to_folder(const ImportRequest& request) {
   const Catalog catalog = catalog_with(request.catalogs);
   const SourceOptions options{zone_of(request.input)};
-  std::optional<Store> store;
+  std::optional<EmbeddedStore> store;
   Imported imported;
   import_each(request.input, imported, [&](const ListedFile& listed) {
     if (!store)

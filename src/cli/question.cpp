@@ -38,7 +38,7 @@ View view_of_files(const DataRequest& request, const Catalog& catalog, const Ask
 }
 
 View view_of(const DataRequest& request, const Catalog& catalog, std::string_view job,
-             std::optional<Store>& store) {
+             std::optional<EmbeddedStore>& store) {
   // A wrong option is reported before a long read, not after it.
   Ask ask{.job = std::string(job), .zone = zone_of(request.input)};
   if (request.window) ask.window = parse_window(*request.window);

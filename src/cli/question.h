@@ -6,7 +6,7 @@
 #include "answers/view.h"
 #include "catalog/catalog.h"
 #include "cli/requests.h"
-#include "store/store.h"
+#include "store/embedded_store.h"
 
 namespace yg {
 
@@ -26,7 +26,7 @@ class Question {
 
  private:
   Catalog catalog_;
-  std::optional<Store> store_;
+  std::optional<EmbeddedStore> store_;
   View view_;
 };
 

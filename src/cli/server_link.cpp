@@ -12,8 +12,8 @@
 
 #include "cli/console.h"
 #include "cli/input.h"
+#include "model/clock.h"
 #include "model/error.h"
-#include "store/store.h"
 
 namespace yg {
 

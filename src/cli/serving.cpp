@@ -6,8 +6,8 @@
 
 #include <cstdio>
 
+#include "model/clock.h"
 #include "report/page.h"
-#include "store/store.h"
 
 namespace yg {
 

@@ -39,7 +39,7 @@ YieldStatement yield_of_files(const YieldRequest& request, ledger::YieldQuestion
 
 YieldStatement yield_of_store(const YieldRequest& request, ledger::YieldQuestion asked) {
   const Catalog catalog = catalog_with(request.catalogs);
-  const Store store(request.store.data, Database::Access::kRead, {.retention = 0});
+  const EmbeddedStore store(request.store.data, Database::Access::kRead, {.retention = 0});
   if (request.at)
     asked.at = Moment::parse(*request.at, zone_of(request.input)).resolve(store.newest());
   asked.job_within = ledger_span_of(store, request.job);

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "remote/clocks.h"
+#include "model/clock.h"
 #include "remote/fabric/fabric_source.h"
 #include "remote/kubernetes/mirrors.h"
 #include "remote/polling.h"
@@ -28,7 +28,7 @@ LiveSources::LiveSources(SourcesConfig config, Intake& intake,
     : config_(std::move(config)) {
   Listing open;
   if (config_.slurm || config_.kubernetes) open_records(open);
-  past_ = {std::move(open.jobs), std::move(open.pods), newest.value_or(wall_time())};
+  past_ = {std::move(open.jobs), std::move(open.pods), newest.value_or(wall_clock())};
   if (!config_.scrapes.empty()) allow_many_descriptors();
   for (const ScrapeConfig& scrape : config_.scrapes) {
     threads_.emplace_back([this, &scrape, &intake](const std::stop_token& stop) {

@@ -9,8 +9,8 @@
 
 #include "formats/format.h"
 #include "formats/text/strings.h"
+#include "model/clock.h"
 #include "model/error.h"
-#include "remote/clocks.h"
 
 namespace yg::remote {
 

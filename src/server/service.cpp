@@ -9,6 +9,7 @@
 
 #include "answers/take_in.h"
 #include "model/error.h"
+#include "store/embedded_store.h"
 #include "store/store_error.h"
 
 namespace yg {
@@ -43,7 +44,8 @@ Service::Service(ServerConfig settings, Catalog known, Log logger)
       catalog(std::move(known)),
       log(std::move(logger)),
       health(log),
-      store(config.data, Database::Access::kWrite, config.store),
+      opened_store(
+          std::make_unique<EmbeddedStore>(config.data, Database::Access::kWrite, config.store)),
       watcher(watch_options_of(config), store, catalog, health, log) {}
 
 void Service::start() {

@@ -46,7 +46,8 @@ class Service final : public Intake {
   const Log log;
   const Time started = wall_clock();
   Health health;
-  Store store;
+  const std::unique_ptr<Store> opened_store;
+  Store& store = *opened_store;
   Watcher watcher;
   Bookkeeper bookkeeper{config, store, catalog, health};
 

@@ -2,24 +2,17 @@
 
 #include <atomic>
 #include <cstdint>
-#include <filesystem>
 #include <functional>
-#include <memory>
-#include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "model/clock.h"
 #include "store/batch.h"
-#include "store/blocks.h"
 #include "store/database.h"
-#include "store/folder_lock.h"
 
 namespace yg {
-
-class RecentRows;
-
-Time wall_clock();
 
 struct StoreOptions {
   // In seconds after the later of the data's time and its arrival. 0 keeps everything.
@@ -43,6 +36,17 @@ struct Selection {
   std::string job;
 };
 
+// What a view must know besides its data.
+struct Replayed {
+  std::vector<std::string> damage;
+  // What a remote server says that it has left out.
+  std::vector<std::string> gaps;
+  // Later than was asked for, where there were too many samples.
+  Time rows_from = -kForever;
+  // Where only some jobs' data was read: the time up to which that of others went on.
+  std::optional<Time> newest;
+};
+
 struct StoreFigures {
   uint64_t series = 0;
   uint64_t rows_written = 0;
@@ -50,21 +54,26 @@ struct StoreFigures {
   uint64_t block_bytes = 0;
 };
 
-// One cluster's data, in one folder. See docs/store.md. Any thread may call any method, and what
-// the disk refuses is a StoreError.
+// One cluster's data. See docs/store.md. This class has the tables that every kind of store keeps,
+// and each kind keeps samples and steps in its own way. Any thread may call any method, and what
+// cannot be done now is a StoreError.
 class Store {
  public:
-  // One process may write, and any number may read beside it. A reader sees the samples that there
-  // were when it opened. Throws InputError for a folder that cannot be used.
-  Store(std::filesystem::path folder, Database::Access access, StoreOptions options = {});
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
-  ~Store();
+  virtual ~Store() = default;
 
-  // It is on disk when this returns. The result says what was left out, and why.
-  std::vector<std::string> write(Batch&& batch);
+  // It survives a kill when this returns. The result says what was left out, and why.
+  virtual std::vector<std::string> write(Batch&& batch) = 0;
   // Tells the sink what was written. The result says what is damaged, and so missing.
-  std::vector<std::string> replay(const Selection& selection, Sink& sink) const;
+  virtual std::vector<std::string> replay(const Selection& selection, Sink& sink) const = 0;
+  // The same, except that a store may leave out what does not bear on the selection's job.
+  virtual Replayed replay_for_view(const Selection& selection, Sink& sink) const {
+    return {replay(selection, sink)};
+  }
+  // The part of `replay` that is no row. `jobs` are those that had rows.
+  std::vector<std::string> replay_records(const Selection& selection, std::set<std::string> jobs,
+                                          Sink& sink) const;
   // The jobs and pods that have not ended.
   void open_records(Sink& sink) const;
 
@@ -73,50 +82,46 @@ class Store {
   // For a job that only the joins know of.
   static void widen_span(Database& database, const std::string& job, Interval times);
   // The time of the newest data, though never later than the clock.
-  [[nodiscard]] std::optional<Time> newest() const;
+  [[nodiscard]] virtual std::optional<Time> newest() const;
   // How far back from `to` the blocks can be read before they exceed `bytes`, or -kForever.
-  [[nodiscard]] Time reach(Time to, uint64_t bytes) const;
+  [[nodiscard]] virtual Time reach(Time to, uint64_t bytes) const = 0;
   [[nodiscard]] Time clock() const { return options_.clock(); }
   // It rises with every write.
-  [[nodiscard]] uint64_t revision() const { return revision_; }
-  [[nodiscard]] StoreFigures figures() const;
+  [[nodiscard]] virtual uint64_t revision() const { return revision_; }
+  [[nodiscard]] virtual StoreFigures figures() const = 0;
 
   // Writes a block if one is due, and removes what has expired.
-  void maintain();
-  // Moves all that is in the journal to blocks.
-  void seal();
-  // A whole store in a new folder, with all that was written before the call.
-  void back_up(const std::filesystem::path& to) const;
+  virtual void maintain() = 0;
+  // Moves all recent rows to blocks.
+  virtual void seal() = 0;
 
   // For the tables of other layers. `change` runs in one transaction, and other writes wait for it.
-  void transact(const std::function<void(Database&)>& change);
-  [[nodiscard]] Database reader() const;
+  virtual void transact(const std::function<void(Database&)>& change) = 0;
+  // For the incidents and the outbox, which writes never touch and so need not wait for.
+  virtual void transact_beside_writes(const std::function<void(Database&)>& change) {
+    transact(change);
+  }
+  [[nodiscard]] virtual Database reader() const = 0;
 
- private:
-  void restore_journal(Database& database);
-  void expire();
-  [[nodiscard]] std::filesystem::path block_folder() const { return folder_ / "blocks"; }
+ protected:
+  explicit Store(StoreOptions options) : options_(std::move(options)) {}
 
-  const std::filesystem::path folder_;
+  // Within a write's transaction: its facts, its spans and the hours that it touches.
+  void write_records(Database& database, Batch::Content& content, Time now) const;
+  // Once that is committed.
+  void note_written(const Batch::Content& content);
+  // What ended before the result has expired. Nothing where it is too soon to look again. For one
+  // thread at a time.
+  std::optional<Time> expiry_due();
+  // Within a transaction. `oldest` is from `expiry_due`.
+  void expire_records(Database& database, Time oldest) const;
+
   const StoreOptions options_;
-  std::optional<FolderLock> lock_;
-  std::vector<std::string> journal_damage_;
   std::atomic<uint64_t> revision_ = 0;
-  std::atomic<uint64_t> rows_written_ = 0;
   std::atomic<Time> newest_ = -kForever;
 
-  // Taken in this order. Changing `head_` takes the last two, so either is enough to read it.
-  std::mutex sealing_;
+ private:
   Time expired_at_ = -kForever;
-  std::mutex writing_;
-  // SQLite 3.40 may corrupt a file that two connections write or checkpoint.
-  std::optional<Database> database_;
-  mutable std::mutex memory_;
-  std::unique_ptr<RecentRows> head_;
-  Time head_started_ = 0;
-  // Heads that wait to become blocks, oldest first.
-  std::vector<std::shared_ptr<const RecentRows>> frozen_;
-  std::vector<Block> blocks_;
 };
 
 }  // namespace yg

@@ -1,6 +1,6 @@
 #include "watch/health.h"
 
-#include "store/store.h"
+#include "model/clock.h"
 
 namespace yg {
 

@@ -87,21 +87,21 @@ void judge_job(const Job& job, JobStanding standing, bool ignored, Board& board)
     board.round.calm[job.id] = ignored ? Calm::kEnded : calm_of(trouble, standing);
   }
   const bool recovered = trouble.verdict == Verdict::kDegraded && !lasts && !standing.ended;
-  const Verdict present = !recovered            ? trouble.verdict
-                          : view.damage.empty() ? Verdict::kHealthy
-                                                : Verdict::kUnknown;
+  const Verdict present = !recovered                                 ? trouble.verdict
+                          : view.damage.empty() && view.gaps.empty() ? Verdict::kHealthy
+                                                                     : Verdict::kUnknown;
   board.jobs.push_back({std::move(whole), std::move(standing), present});
 }
 
 }  // namespace
 
 Board judge_jobs(std::shared_ptr<const View> view, Interval period,
-                 const std::vector<std::string>& ignored) {
+                 const std::vector<std::string>& ignored, const std::set<std::string>* only) {
   Board board{.view = std::move(view), .round = {period}};
   const Snapshot& snapshot = board.view->snapshot;
   for (const Job& job : snapshot.jobs) {
     // An earlier job of the same number is over.
-    if (snapshot.find_job(job.id) != &job) continue;
+    if (snapshot.find_job(job.id) != &job || (only != nullptr && !only->contains(job.id))) continue;
     JobStanding standing = standing_of(*board.view, job.id);
     if (standing.state == JobState::kPending || standing.period.to < period.to - kSecondsAfterEnd) {
       board.round.calm[job.id] = Calm::kEnded;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,9 @@ struct Board {
 };
 
 // `ignored` has shell patterns for the names or ids of jobs that never get an incident.
+// `only`, if given, has the ids of the jobs to judge.
 Board judge_jobs(std::shared_ptr<const View> view, Interval period,
-                 const std::vector<std::string>& ignored);
+                 const std::vector<std::string>& ignored,
+                 const std::set<std::string>* only = nullptr);
 
 }  // namespace yg

@@ -81,7 +81,7 @@ TEST(StoredSamples, AreAllThereWhateverTheOrderOfWritesSealsAndRestarts) {
       ASSERT_EQ(samples_in(*scratch.store), written);
     }
   }
-  EXPECT_EQ(samples_in(Store(scratch.folder, Database::Access::kRead)), written);
+  EXPECT_EQ(samples_in(EmbeddedStore(scratch.folder, Database::Access::kRead)), written);
   const Interval period{kNoon - 9000, kNoon - 4000};
   for (auto& [name, samples] : written) {
     std::erase_if(samples, [&](auto& sample) {

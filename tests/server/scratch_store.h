@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "store/store.h"
+#include "store/embedded_store.h"
 
 namespace yg::testing {
 
@@ -37,7 +37,7 @@ struct ScratchStore {
   Time now = kNoon;
   StoreOptions options;
   std::filesystem::path folder;
-  std::optional<Store> store;
+  std::optional<EmbeddedStore> store;
 };
 
 }  // namespace yg::testing

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "remote/clocks.h"
+#include "model/clock.h"
 #include "remote/history/metric_kinds.h"
 #include "remote/history/selection.h"
 
@@ -153,7 +153,7 @@ HistoryPeriod find_period(QueryApi& api, const Snapshot& known, const HistoryReq
   const bool dated = life.from <= life.to;
   // Of the whole cluster, files only say where to look when no time is given.
   const bool bounded = dated && (of_job || !request.at);
-  const Time end = std::min({request.at.value_or(kForever), wall_time() + kMargin,
+  const Time end = std::min({request.at.value_or(kForever), wall_clock() + kMargin,
                              bounded ? life.to + kMargin : kForever});
   Interval searched{bounded ? life.from - kMargin : end - kLongestSearch, end};
   if (searched.empty()) {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "formats/text/strings.h"
+#include "model/clock.h"
 #include "model/error.h"
-#include "remote/clocks.h"
 #include "remote/polling.h"
 
 namespace yg::remote {

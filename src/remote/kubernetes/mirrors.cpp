@@ -5,7 +5,7 @@
 
 #include "formats/kubernetes/objects.h"
 #include "formats/text/strings.h"
-#include "remote/clocks.h"
+#include "model/clock.h"
 
 namespace yg::remote {
 namespace {
@@ -92,7 +92,7 @@ void PodMirror::put(const text::Json& object) {
   if (has_ended(pod) && !pod.end) {
     // An evicted pod may not say when it ended, and only a change that we see can date it.
     if (!known) return;
-    pod.end = wall_time();
+    pod.end = wall_clock();
   }
   undelivered_.push_back(pod);
   pods_[key] = std::move(pod);
@@ -102,7 +102,7 @@ void PodMirror::remove(const text::Json& object) {
   put(object);
   const std::string key = key_of(pod_of_object(object));
   listed_.erase(key);
-  if (auto last = pods_.extract(key)) close(std::move(last.mapped()), wall_time());
+  if (auto last = pods_.extract(key)) close(std::move(last.mapped()), wall_clock());
 }
 
 void PodMirror::end_list() {
@@ -114,7 +114,7 @@ void PodMirror::end_list() {
 }
 
 void PodMirror::deliver() {
-  last_seen_ = wall_time();
+  last_seen_ = wall_clock();
   if (undelivered_.empty()) return;
   intake_.take({}, [&](Sink& sink) {
     for (const PodRecord& pod : undelivered_) sink.add(ClusterFact{pod});

@@ -9,8 +9,8 @@
 
 #include "formats/metrics/prometheus_text.h"
 #include "formats/text/strings.h"
+#include "model/clock.h"
 #include "model/error.h"
-#include "remote/clocks.h"
 #include "remote/polling.h"
 #include "remote/scrape/discovery.h"
 
@@ -62,7 +62,7 @@ Fetched fetch_page(const ScrapeConfig& config, const Target& target, const std::
 
 void scrape(const ScrapeConfig& config, const Target& target, Intake& intake,
             const std::stop_token& stop) {
-  const Time time = wall_time();
+  const Time time = wall_clock();
   const Fetched page = fetch_page(config, target, stop);
   if (!page.ok()) throw InputError(page.describe());
   FileReport report;

@@ -4,8 +4,8 @@
 
 #include "formats/slurm/sacct.h"
 #include "formats/text/strings.h"
+#include "model/clock.h"
 #include "model/error.h"
-#include "remote/clocks.h"
 
 namespace yg::remote {
 

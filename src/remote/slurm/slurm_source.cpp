@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "remote/clocks.h"
+#include "model/clock.h"
 #include "remote/slurm/attempts.h"
 #include "remote/slurm/slurm_client.h"
 
@@ -39,7 +39,7 @@ class SlurmSource {
 
   void record_jobs() {
     const std::vector<JobRecord> listed = client_.jobs();
-    JobListing listing{.listed = listed, .now = wall_time(), .last_seen = last_seen_};
+    JobListing listing{.listed = listed, .now = wall_clock(), .last_seen = last_seen_};
     JobChanges changes = follow_attempts(known_, listing);
     // It also has the attempts that came and went between two listings, or while no server ran.
     std::vector<JobRecord> accounted;

@@ -4,9 +4,9 @@
 
 #include "model/time.h"
 
-namespace yg::remote {
+namespace yg {
 
-inline Time wall_time() {
+inline Time wall_clock() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
@@ -15,4 +15,4 @@ inline double steady_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-}  // namespace yg::remote
+}  // namespace yg
