@@ -21,6 +21,12 @@ inline constexpr SeriesId kUnwantedSeries = std::numeric_limits<SeriesId>::max()
 // The time of a sample in a scrape that was saved without timestamps.
 inline constexpr int64_t kNoTimestamp = std::numeric_limits<int64_t>::min();
 
+// A hash of the bytes by which a source names a series. See model/spelling.h.
+struct Spelling {
+  uint64_t low = 0;
+  uint64_t high = 0;
+};
+
 // Where readers put what they find. Calls come from one thread, in any order, and may repeat what
 // another file said. Views last only for the call. By default everything is dropped.
 class Sink {
@@ -36,6 +42,14 @@ class Sink {
     return kUnwantedSeries;
   }
   virtual void sample(SeriesId /*series*/, int64_t /*unix_millis*/, double /*value*/) {}
+
+  // A short cut past the reading of labels. True where the sink knows the spelling from an earlier
+  // reading, and has taken the sample or has no use for it. If not, go the long way.
+  virtual bool recall(Spelling /*spelling*/, int64_t /*unix_millis*/, double /*value*/) {
+    return false;
+  }
+  // Straight after `series`, with its result, even if that is kUnwantedSeries.
+  virtual void remember(Spelling /*spelling*/, SeriesId /*series*/) {}
 
   virtual void add(const JobRecord& /*job*/) {}
   virtual void add(const StepRecord& /*step*/) {}
