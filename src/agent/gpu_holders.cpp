@@ -66,7 +66,7 @@ void GpuHolders::follow_process_list() {
 
 // Gives the number of links read.
 int64_t GpuHolders::examine(const std::string& folder, const Gpus& gpus, Process& process) {
-  const Descriptor links = files_.open(folder + "/fd", O_PATH | O_DIRECTORY);
+  const OpenFile links = files_.open(folder + "/fd", O_PATH | O_DIRECTORY);
   process.proof.clear();
   process.gpus.clear();
   int64_t effort = 1;

@@ -14,7 +14,7 @@
 namespace yg::agent {
 
 HostFiles::HostFiles(std::string root)
-    : root_(std::move(root)), folder_(Descriptor::open(root_, O_PATH | O_DIRECTORY)) {
+    : root_(std::move(root)), folder_(OpenFile::open(root_, O_PATH | O_DIRECTORY)) {
   if (!folder_) throw InputError(fmt::format("cannot open {}: {}", root_, describe_errno()));
 }
 
@@ -48,9 +48,8 @@ std::optional<std::string> HostFiles::read_or_give_up(const std::string& path) {
   };
   std::erase_if(stuck_, [&](const auto& entry) { return is_done(entry.second, 0); });
   if (stuck_.contains(path) || stuck_.size() >= kMostStuck) return std::nullopt;
-  std::packaged_task<std::string()> task([whole = root_ + '/' + path] {
-    return Descriptor::open(whole, O_RDONLY).read(kLargestFile);
-  });
+  std::packaged_task<std::string()> task(
+      [whole = root_ + '/' + path] { return OpenFile::open(whole, O_RDONLY).read(kLargestFile); });
   std::future<std::string> reading = task.get_future();
   std::thread(std::move(task)).detach();
   if (is_done(reading, 2)) return reading.get();

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/descriptor.h"
+#include "agent/open_file.h"
 
 namespace yg::agent {
 
@@ -19,7 +19,7 @@ class HostFiles {
   // Throws InputError where there is no such folder.
   explicit HostFiles(std::string root);
 
-  [[nodiscard]] Descriptor open(const std::string& path, int flags) const {
+  [[nodiscard]] OpenFile open(const std::string& path, int flags) const {
     return folder_.open_inside(path, flags);
   }
   [[nodiscard]] std::string read(const std::string& path) const;
@@ -38,7 +38,7 @@ class HostFiles {
 
  private:
   std::string root_;
-  Descriptor folder_;
+  OpenFile folder_;
   std::map<std::string, std::future<std::string>> stuck_;
 };
 

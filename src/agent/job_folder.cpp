@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <optional>
@@ -17,15 +18,20 @@ namespace {
 using Facts = struct statx;
 
 // Of `name` in a folder, or with no name of the descriptor itself. It asks no file server.
-std::optional<Facts> facts_at(const Descriptor& place, const std::string& name = "") {
+std::optional<Facts> facts_at(const OpenFile& place, const std::string& name = "") {
   constexpr int kFlags = AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
+  constexpr unsigned kWanted = STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID;
   Facts facts{};
-  if (statx(place.get(), name.c_str(), kFlags, STATX_BASIC_STATS | STATX_BTIME, &facts) != 0)
-    return std::nullopt;
+  if (statx(place.get(), name.c_str(), kFlags, kWanted, &facts) != 0) return std::nullopt;
   return facts;
 }
 
-uint64_t device_of(const Facts& facts) { return makedev(facts.stx_dev_major, facts.stx_dev_minor); }
+// Before Linux 5.8 the device must do. But on overlayfs, the root of many diskless hosts, a file's
+// device is not its folder's.
+uint64_t mount_of(const Facts& facts) {
+  if ((facts.stx_mask & STATX_MNT_ID) != 0) return facts.stx_mnt_id;
+  return makedev(facts.stx_dev_major, facts.stx_dev_minor);
+}
 
 bool is_plain(const Facts& facts) { return S_ISREG(facts.stx_mode) && facts.stx_nlink == 1; }
 
@@ -54,26 +60,26 @@ JobFolder::JobFolder(std::string path) : path_(std::move(path)) {
 
 bool JobFolder::open_root() {
   make_folders(path_, 01777);
-  root_ = Descriptor::open(path_, O_PATH | O_DIRECTORY);
+  root_ = OpenFile::open(path_, O_PATH | O_DIRECTORY);
   const auto facts = root_ ? facts_at(root_) : std::nullopt;
-  if (facts) device_ = device_of(*facts);
+  if (facts) mount_ = mount_of(*facts);
   return facts.has_value();
 }
 
-Descriptor JobFolder::enter(const Descriptor& parent, const std::string& name) const {
-  Descriptor folder = parent.open_inside(name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
+OpenFile JobFolder::enter(const OpenFile& parent, const std::string& name) const {
+  OpenFile folder = parent.open_inside(name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
   const auto facts = facts_at(folder);
-  return facts && device_of(*facts) == device_ ? std::move(folder) : Descriptor();
+  return facts && mount_of(*facts) == mount_ ? std::move(folder) : OpenFile();
 }
 
 // Says whether the folder is empty.
-bool JobFolder::visit(const Descriptor& folder, const std::string& prefix, int depth,
+bool JobFolder::visit(const OpenFile& folder, const std::string& prefix, int depth,
                       Walk& walk) const {
   const std::vector<std::string> names = folder.names(kMostEntries - walk.entries);
   walk.entries += names.size();
   for (const std::string& name : names) {
     const auto facts = facts_at(folder, name);
-    if (!facts || device_of(*facts) != device_) continue;
+    if (!facts || mount_of(*facts) != mount_) continue;
     const auto modified = static_cast<Time>(facts->stx_mtime.tv_sec);
     if (is_plain(*facts)) {
       walk.listing.files.push_back({prefix + name, identity_of(*facts), facts->stx_size,
@@ -96,21 +102,21 @@ JobFolder::Listing JobFolder::list(Time stale) {
   return std::move(walk.listing);
 }
 
-Descriptor JobFolder::parent_of(const JobFile& file) const {
+OpenFile JobFolder::parent_of(const JobFile& file) const {
   auto steps = text::split(file.path, "/");
   steps.pop_back();
-  Descriptor folder = enter(root_, ".");
+  OpenFile folder = enter(root_, ".");
   for (const std::string_view step : steps) folder = enter(folder, std::string(step));
   return folder;
 }
 
-Descriptor JobFolder::open(const JobFile& file, int flags) const {
+OpenFile JobFolder::open(const JobFile& file, int flags) const {
   // Whatever has taken its place, the open neither follows it nor waits for it.
-  Descriptor opened = parent_of(file).open_inside(name_of(file), flags | O_NOFOLLOW | O_NONBLOCK);
+  OpenFile opened = parent_of(file).open_inside(name_of(file), flags | O_NOFOLLOW | O_NONBLOCK);
   const auto facts = facts_at(opened);
-  const bool same = facts && is_plain(*facts) && device_of(*facts) == device_ &&
+  const bool same = facts && is_plain(*facts) && mount_of(*facts) == mount_ &&
                     identity_of(*facts) == file.identity;
-  return same ? std::move(opened) : Descriptor();
+  return same ? std::move(opened) : OpenFile();
 }
 
 void JobFolder::remove(const JobFile& file) const {

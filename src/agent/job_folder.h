@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/descriptor.h"
+#include "agent/open_file.h"
 #include "model/time.h"
 
 namespace yg::agent {
@@ -19,8 +19,8 @@ struct JobFile {
   Time modified = 0;
 };
 
-// The folder to which jobs write. Any user can change it at any moment and the agent is root, so
-// every step of a path is opened from the one before. No link is followed, no mount is entered,
+// The folder to which jobs write. Any user can change it at any moment and the agent can read all,
+// so every step of a path is opened from the one before. No link is followed, no mount is entered,
 // and a file counts only if it is plain and has no second name.
 class JobFolder {
  public:
@@ -38,19 +38,19 @@ class JobFolder {
   // Removes empty folders that last changed before `stale`.
   Listing list(Time stale);
   // False where it is no longer the file that was listed.
-  [[nodiscard]] Descriptor open(const JobFile& file, int flags) const;
+  [[nodiscard]] OpenFile open(const JobFile& file, int flags) const;
   void remove(const JobFile& file) const;
 
  private:
   struct Walk;
-  [[nodiscard]] Descriptor enter(const Descriptor& parent, const std::string& name) const;
-  [[nodiscard]] Descriptor parent_of(const JobFile& file) const;
-  bool visit(const Descriptor& folder, const std::string& prefix, int depth, Walk& walk) const;
+  [[nodiscard]] OpenFile enter(const OpenFile& parent, const std::string& name) const;
+  [[nodiscard]] OpenFile parent_of(const JobFile& file) const;
+  bool visit(const OpenFile& folder, const std::string& prefix, int depth, Walk& walk) const;
   bool open_root();
 
   std::string path_;
-  Descriptor root_;
-  uint64_t device_ = 0;
+  OpenFile root_;
+  uint64_t mount_ = 0;
 };
 
 }  // namespace yg::agent

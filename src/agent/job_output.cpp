@@ -113,7 +113,7 @@ void JobOutput::send_bundle(const Bundle& bundle, Uplink& uplink) {
 }
 
 uint64_t JobOutput::send_whole(const JobFile& file, Uplink& uplink) {
-  const Descriptor opened = folder_.open(file, O_RDONLY);
+  const OpenFile opened = folder_.open(file, O_RDONLY);
   if (!opened) return 0;
   std::optional<std::string> body;
   if (file.size <= kLargestPackedFile / 2) {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/descriptor.h"
 #include "agent/host_files.h"
+#include "agent/open_file.h"
 #include "agent/progress.h"
 #include "formats/host/unused_ports.h"
 #include "model/time.h"
@@ -52,7 +52,7 @@ class KernelEvents {
 
   const HostFiles& files_;
   Progress& progress_;
-  Descriptor log_;
+  OpenFile log_;
   std::string problem_;
   bool is_live_ = false;
   std::string unread_;

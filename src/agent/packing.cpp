@@ -36,7 +36,7 @@ std::string tar_of(std::span<const NamedBytes> members) {
   return tar;
 }
 
-std::optional<std::string> gzip_of(const Descriptor& file, uint64_t size, size_t limit) {
+std::optional<std::string> gzip_of(const OpenFile& file, uint64_t size, size_t limit) {
   constexpr int kGzipWindow = 15 + 16;
   constexpr size_t kStride = size_t{64} << 10;
   z_stream stream{};

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "agent/descriptor.h"
+#include "agent/open_file.h"
 
 namespace yg::agent {
 
@@ -17,6 +17,6 @@ struct NamedBytes {
 std::string tar_of(std::span<const NamedBytes> members);
 
 // The next `size` bytes of a file, gzipped. Nothing where that comes to more than `limit`.
-std::optional<std::string> gzip_of(const Descriptor& file, uint64_t size, size_t limit);
+std::optional<std::string> gzip_of(const OpenFile& file, uint64_t size, size_t limit);
 
 }  // namespace yg::agent

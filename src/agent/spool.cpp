@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -26,7 +27,7 @@ uint64_t count_lines(std::string_view text) { return std::ranges::count(text, '\
 
 Spool::Spool(const std::string& folder, uint64_t most_bytes) : most_bytes_(most_bytes) {
   make_folders(folder, 0700);
-  folder_ = Descriptor::open(folder, O_RDONLY | O_DIRECTORY);
+  folder_ = OpenFile::open(folder, O_RDONLY | O_DIRECTORY);
   if (!folder_ || faccessat(folder_.get(), ".", W_OK, AT_EACCESS) != 0) {
     throw InputError(fmt::format("cannot use {} as the spool: {}. Name another with --spool.",
                                  folder, describe_errno()));
@@ -63,7 +64,7 @@ uint64_t Spool::add(std::string_view line) {
     bytes_ += line.size();
     return lost;
   }
-  newest_ = Descriptor();
+  newest_ = OpenFile();
   if (size == 0) {
     unlinkat(folder_.get(), spool_file(number).c_str(), 0);
     sizes_.erase(std::prev(sizes_.end()));
@@ -82,7 +83,7 @@ void Spool::remove_oldest() {
   unlinkat(folder_.get(), spool_file(sizes_.begin()->first).c_str(), 0);
   bytes_ -= sizes_.begin()->second;
   sizes_.erase(sizes_.begin());
-  if (empty()) newest_ = Descriptor();
+  if (empty()) newest_ = OpenFile();
 }
 
 std::string Spool::load_progress() const {

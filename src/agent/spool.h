@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "agent/descriptor.h"
+#include "agent/open_file.h"
 
 namespace yg::agent {
 
@@ -28,13 +28,13 @@ class Spool {
   void save_progress(std::string text);
 
  private:
-  Descriptor folder_;
+  OpenFile folder_;
   uint64_t most_bytes_;
   uint64_t bytes_ = 0;
   // By file number.
   std::map<uint64_t, uint64_t> sizes_;
   // The last file, unless an earlier run or a failed write may have left half a line in it.
-  Descriptor newest_;
+  OpenFile newest_;
   std::string saved_progress_;
 };
 

@@ -1,8 +1,9 @@
-#include "agent/descriptor.h"
+#include "agent/open_file.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -13,48 +14,51 @@
 
 namespace yg::agent {
 
-Descriptor Descriptor::open(const std::string& path, int flags) {
-  return Descriptor(::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0600));
+OpenFile OpenFile::open(const std::string& path, int flags) {
+  return OpenFile(::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0600));
 }
 
-Descriptor Descriptor::open_inside(const std::string& name, int flags) const {
-  return Descriptor(openat(number_, name.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0600));
+OpenFile OpenFile::open_inside(const std::string& name, int flags) const {
+  return OpenFile(openat(get(), name.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0600));
 }
 
-std::string Descriptor::read(size_t limit) const {
+std::string OpenFile::read(size_t limit) const {
   std::string bytes;
   std::array<char, 16384> block;
   while (bytes.size() < limit) {
-    const ssize_t count =
-        ::read(number_, block.data(), std::min(block.size(), limit - bytes.size()));
+    const ssize_t count = ::read(get(), block.data(), std::min(block.size(), limit - bytes.size()));
     if (count <= 0) break;
     bytes.append(block.data(), static_cast<size_t>(count));
   }
   return bytes;
 }
 
-std::string Descriptor::read_at(uint64_t offset, size_t limit) const {
+std::string OpenFile::read_at(uint64_t offset, size_t limit) const {
   std::string bytes(limit, '\0');
-  const ssize_t count = pread(number_, bytes.data(), limit, static_cast<off_t>(offset));
+  const ssize_t count = pread(get(), bytes.data(), limit, static_cast<off_t>(offset));
   bytes.resize(static_cast<size_t>(std::max<ssize_t>(count, 0)));
   return bytes;
 }
 
-bool Descriptor::write(std::string_view bytes) const {
+bool OpenFile::write(std::string_view bytes) const {
   while (!bytes.empty()) {
-    const ssize_t count = ::write(number_, bytes.data(), bytes.size());
+    const ssize_t count = ::write(get(), bytes.data(), bytes.size());
     if (count <= 0) return false;
     bytes.remove_prefix(static_cast<size_t>(count));
   }
   return true;
 }
 
-std::vector<std::string> Descriptor::names(size_t limit) const {
+std::vector<std::string> OpenFile::names(size_t limit) const {
   std::vector<std::string> found;
-  Descriptor own = open_inside(".", O_RDONLY | O_DIRECTORY);
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(own ? fdopendir(own.get()) : nullptr, closedir);
-  if (!folder) return found;
-  own.number_ = -1;
+  // The listing takes this descriptor over, and closes it.
+  const int own = openat(get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (own < 0) return found;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(fdopendir(own), closedir);
+  if (!folder) {
+    close(own);
+    return found;
+  }
   while (found.size() < limit) {
     const dirent* const entry = readdir(folder.get());
     if (entry == nullptr) break;
@@ -64,9 +68,9 @@ std::vector<std::string> Descriptor::names(size_t limit) const {
   return found;
 }
 
-std::string Descriptor::link(const std::string& name) const {
+std::string OpenFile::link(const std::string& name) const {
   std::array<char, PATH_MAX> target;
-  const ssize_t size = readlinkat(number_, name.c_str(), target.data(), target.size());
+  const ssize_t size = readlinkat(get(), name.c_str(), target.data(), target.size());
   return size <= 0 ? "" : std::string(target.data(), static_cast<size_t>(size));
 }
 

@@ -1,34 +1,27 @@
 #pragma once
 
-#include <unistd.h>
+#include <sys/types.h>
 
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
+
+#include "net/connection.h"
 
 namespace yg::agent {
 
-// Owns an open file or folder. Where the open failed it is false, and reads give nothing.
-class Descriptor {
+// An open file or folder. Where the open failed it is false, and reads give nothing.
+class OpenFile {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
+  explicit OpenFile(int number = -1) : descriptor_(number) {}
 
   // `flags` are open(2)'s. A file that they create is for its owner alone.
-  static Descriptor open(const std::string& path, int flags);
-  [[nodiscard]] Descriptor open_inside(const std::string& name, int flags) const;
+  static OpenFile open(const std::string& path, int flags);
+  [[nodiscard]] OpenFile open_inside(const std::string& name, int flags) const;
 
-  explicit operator bool() const { return number_ >= 0; }
-  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return get() >= 0; }
+  [[nodiscard]] int get() const { return descriptor_.number(); }
 
   // From the current position to the end, or to `limit` bytes.
   [[nodiscard]] std::string read(size_t limit) const;
@@ -41,7 +34,7 @@ class Descriptor {
   [[nodiscard]] std::string link(const std::string& name) const;
 
  private:
-  int number_;
+  Descriptor descriptor_;
 };
 
 // Makes what is missing of a path. A new last folder gets exactly `mode`.
