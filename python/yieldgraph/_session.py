@@ -7,7 +7,7 @@ import os
 import sys
 from threading import get_ident
 
-from . import _settings
+from . import _exit_status, _settings
 from ._output import chosen_output
 from ._problems import warn_once
 from ._timer import Timer
@@ -61,10 +61,7 @@ def _forget() -> None:
 
 
 def _at_exit() -> None:
-    # Python keeps an exception that nothing caught.
-    error = getattr(sys, "last_value", None) or sys.exc_info()[1]
-    is_failure = isinstance(error, Exception) or (isinstance(error, SystemExit) and error.code)
-    stop(error if is_failure else None)
+    stop(_exit_status.failure())
 
 
 def _stop_at_exit() -> None:
@@ -113,3 +110,6 @@ def _absolute(path: str) -> str:
 
 # A loader's worker is no rank, and has no watchdog.
 os.register_at_fork(after_in_child=_forget)
+# Not at the first step: `sys.exit(main())` looks the function up before that.
+if not _settings.is_off():
+    _exit_status.watch(lambda: timer is not None)

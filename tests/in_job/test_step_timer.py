@@ -1,6 +1,7 @@
 """The Python package without PyTorch. Each test runs a small job in a process of its own."""
 
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -222,6 +223,32 @@ class Watchdog(TimerTest):
         last = self.records("heartbeat")[-1]
         self.assertEqual((last["phase"], last["step"]), ("failed", 1))
         self.assertEqual(last["error"], "ZeroDivisionError: division by zero")
+
+    def test_an_exit_status_is_the_last_word(self) -> None:
+        train = """
+            def main(status=0):
+                list(yieldgraph.steps(range(2)))
+                return status
+            """
+        for ending, status, error in (
+            ("sys.exit(main(3))", 3, "SystemExit: 3"),
+            ("main(); exit(4)", 4, "SystemExit: 4"),
+            ("main(); sys.exit('loss is NaN')", 1, "SystemExit: loss is NaN"),
+            ("with yieldgraph.step(): main(); sys.exit(5)", 5, "SystemExit: 5"),
+            ("main(); sys.exit(0.0)", 1, "SystemExit: 0.0"),
+            ("sys.exit(main())", 0, None),
+            ("try: sys.exit(main(3))\nexcept SystemExit as error: assert error.code == 3", 0, None),
+            ("try: sys.exit(main(3))\nfinally: sys.exit(0)", 0, None),
+            ("main(); threading.Thread(target=sys.exit, args=[3]).start()", 0, None),
+            ("import pickle; pickle.loads(pickle.dumps(sys.exit))(main())", 0, None),
+        ):
+            with self.subTest(ending):
+                shutil.rmtree(self.output, ignore_errors=True)
+                self.finish(self.start(train, ending), status)
+                last = self.records("heartbeat")[-1]
+                expected = ("failed" if error else "finished", error)
+                self.assertEqual((last["phase"], last.get("error")), expected)
+                self.assertEqual(self.diagnose()["verdict"] == "failed", error is not None)
 
     def test_an_unwritable_folder_costs_only_records_which_are_counted(self) -> None:
         self.output.write_text("a file in its way")
