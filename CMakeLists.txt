@@ -56,6 +56,7 @@ foreach(layer
 endforeach()
 
 add_subdirectory(plugins/nccl)
+add_subdirectory(packaging)
 
 if(YIELDGRAPH_TESTS)
   include(cmake/thread_sanitizer.cmake)

@@ -8,10 +8,10 @@ CMAKE_FLAGS ?=
 
 export CCACHE_BASEDIR ?= $(CURDIR)
 
-.PHONY: program configure everything demo test test-threads test-web lint format clean
+.PHONY: program configure everything demo package test test-threads test-web lint format clean
 
 program: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target yieldgraph nccl-profiler-yieldgraph
+	cmake --build $(BUILD) --parallel $(JOBS) --target installable
 
 configure:
 	@scripts/install-packages build
@@ -22,6 +22,10 @@ everything: configure
 
 demo: program
 	@scripts/demo $(BUILD)
+
+package: program
+	@scripts/install-packages package
+	scripts/package $(BUILD)
 
 test: everything
 	@test -d ../shared || echo "There is no ../shared, so the tests on public files will be skipped."

@@ -1,4 +1,5 @@
-# Set the server's URL, and an image of yours with yieldgraph on its PATH. Make the token's secret:
+# `kubectl apply -k deploy` applies this with the server. To apply it alone, set the server's URL and
+# an image with yieldgraph on its PATH, such as the Dockerfile's. Make the token's secret:
 #   kubectl -n yieldgraph create secret generic yieldgraph-write-token --from-file=token=FILE
 # The namespace must admit privileged pods. See docs/agent.md.
 apiVersion: apps/v1

@@ -70,6 +70,13 @@ def daemon(words: Sequence[str | Path], log: Path, **options: Any) -> Iterator[A
             process.kill()
 
 
+def run(*words: str | Path, **options: Any) -> str:
+    """All that a command prints. It must succeed."""
+    done = subprocess.run(words, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, f"{words}: {done.stdout}{done.stderr}"
+    return str(done.stdout + done.stderr)
+
+
 def yieldgraph(*words: str | Path, **settings: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         [PROGRAM, *words], capture_output=True, text=True, env=os.environ | settings, check=False

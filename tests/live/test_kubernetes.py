@@ -1,32 +1,17 @@
 """`serve` following a real kube-apiserver. There is no kubelet, so the test plays its part."""
 
-import json
-import os
-import ssl
-import subprocess
 import time
 import unittest
-import urllib.request
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from pathlib import Path
 
-from daemons import PATIENCE_SECONDS, daemon, eventually, scratch
+from daemons import eventually
 from isolation import isolated
+from kubernetes_cluster import PROGRAMS, URL, Cluster
 from rig import Server
 from stored_graph import has_ended, holdings, parts, rows, unhealthy
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-os.environ["PATH"] += f":{CACHE}/yieldgraph/kubernetes/bin"
-
-URL = "https://127.0.0.1:6443"
 PODS = "/api/v1/namespaces/default/pods"
-ETCD = "etcd --data-dir etcd --listen-peer-urls http://127.0.0.1:2380"
-API_SERVER = f"""kube-apiserver --etcd-servers http://127.0.0.1:2379 --bind-address 127.0.0.1
-    --advertise-address 127.0.0.1 --endpoint-reconciler-type none --cert-dir certs
-    --token-auth-file tokens.csv --authorization-mode RBAC --service-cluster-ip-range 10.96.0.0/24
-    --disable-admission-plugins ServiceAccount --service-account-key-file sa.key
-    --service-account-signing-key-file sa.key --service-account-issuer {URL}"""
 
 
 def stamp(seconds):
@@ -40,14 +25,6 @@ def next_second():
 
 
 class Kubernetes(unittest.TestCase):
-    def api(self, path, body=None, method=None):
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        headers = {"Authorization": "Bearer admin", "Content-Type": kind}
-        data = body and json.dumps(body).encode()
-        request = urllib.request.Request(URL + path, data, headers, method=method)
-        with urllib.request.urlopen(request, timeout=PATIENCE_SECONDS, context=self.trust) as reply:
-            return reply.read().decode()
-
     def start_pod(self, name, node, job="llama"):
         container = {"name": "main", "image": "x", "resources": {"limits": {"nvidia.com/gpu": "8"}}}
         metadata = {"name": name, "labels": {"training.kubeflow.org/job-name": job}}
@@ -60,18 +37,6 @@ class Kubernetes(unittest.TestCase):
     def delete_pod(self, name):
         self.api(f"{PODS}/{name}?gracePeriodSeconds=0", method="DELETE")
 
-    def start_cluster(self, stack):
-        folder = stack.enter_context(scratch())
-        (folder / "tokens.csv").write_text("admin,admin,1,system:masters\nours,yieldgraph,2\n")
-        subprocess.run(["openssl", "genrsa", "-out", folder / "sa.key"], check=True)
-        stack.enter_context(daemon(ETCD.split(), folder / "etcd.log"))
-        stack.enter_context(daemon(API_SERVER.split(), folder / "api.log"))
-        certificate = folder / "certs/apiserver.crt"
-        self.trust = eventually("its key", lambda: ssl.create_default_context(cafile=certificate))
-        eventually("kube-apiserver", lambda: self.api("/readyz"))
-        eventually("its namespace", lambda: self.api("/api/v1/namespaces/default"))
-        return certificate
-
     def grant_what_the_manual_asks_for(self):
         rbac, metadata = "rbac.authorization.k8s.io", {"name": "yieldgraph"}
         rule = {"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": ["list", "watch"]}
@@ -80,10 +45,11 @@ class Kubernetes(unittest.TestCase):
         binding["subjects"] = [{"kind": "User", **metadata}]
         self.api(f"/apis/{rbac}/v1/clusterrolebindings", binding)
 
-    @isolated("kube-apiserver", "etcd", "openssl")
+    @isolated(*PROGRAMS)
     def test_history(self):
         with ExitStack() as stack:
-            certificate = self.start_cluster(stack)
+            cluster = Cluster(stack)
+            self.api, certificate = cluster.api, cluster.certificate
             # More than one page.
             for node in range(510):
                 self.api("/api/v1/nodes", {"metadata": {"name": f"lab-{node}"}})
