@@ -188,7 +188,8 @@ std::string gpu_labels(const World& world, int gpu) {
 
 }  // namespace
 
-void write_dcgm_exporter(const World& world, const Timeline& timeline, int host, OutputFile& out) {
+void write_dcgm_exporter(const World& world, const Timeline& timeline, int host,
+                         MetricsOutput& out) {
   Exporter exporter(world, out, world.cluster.hosts[host].name, 9400);
   const std::vector<Interval> unreachable = gaps_of(world, Silence::Of::kGpuExporter, host);
   exporter.set_gaps(unreachable);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sim/output/files.h"
-
 namespace yg::sim {
 namespace {
 
@@ -21,7 +19,7 @@ double after_events(double total, std::span<const Disturbance> disturbances, con
 
 }  // namespace
 
-Exporter::Exporter(const World& world, OutputFile& out, const std::string& host, int port)
+Exporter::Exporter(const World& world, MetricsOutput& out, const std::string& host, int port)
     : world_(world),
       out_(out),
       instance_(fmt::format("instance=\"{}{}:{}\"", host, world.cluster.domain, port)),
@@ -30,15 +28,13 @@ Exporter::Exporter(const World& world, OutputFile& out, const std::string& host,
   const double offset = random_.between(0, interval);
   scrapes_ = {world.period.from + offset, interval,
               static_cast<int>((world.period.length() - offset) / interval) + 1};
-  for (int scrape = 0; scrape < scrapes_.count; ++scrape) {
-    line_ends_.push_back(fmt::format(" {}\n", std::llround(scrapes_.time(scrape) * 1000)));
-  }
+  values_.resize(scrapes_.count);
+  out_.begin_target(fmt::format("{}{}:{}", host, world.cluster.domain, port), scrapes_);
 }
 
 void Exporter::write_up() {
-  for (int scrape = 0; scrape < scrapes_.count; ++scrape) {
-    out_.print("up{{{}}} {}{}", instance_, in_gap(scrape) ? 0 : 1, line_ends_[scrape]);
-  }
+  for (int scrape = 0; scrape < scrapes_.count; ++scrape) values_[scrape] = in_gap(scrape) ? 0 : 1;
+  out_.write({"up", "", values_});
 }
 
 void Exporter::write(std::span<const Metric> metrics, int component, std::string_view labels,
@@ -53,8 +49,7 @@ void Exporter::write(std::span<const Metric> metrics, int component, std::string
 void Exporter::write_series(const Metric& metric, int component, std::string_view labels,
                             std::span<const Load> loads) {
   const bool renamed = world_.site.dcgm_46_names && !metric.renamed.empty();
-  const std::string head =
-      fmt::format("{}{{{}{}}} ", renamed ? metric.renamed : metric.name, labels, instance_);
+  const std::string_view name = renamed ? metric.renamed : metric.name;
   const std::span<const Disturbance> disturbances =
       world_.disturbances.of(metric.sensor, component);
   // Metrics of one sensor, such as a GPU's two temperatures, share their trait.
@@ -68,7 +63,8 @@ void Exporter::write_series(const Metric& metric, int component, std::string_vie
   if (world_.counter_totals != nullptr) {
     noise = noise.at(std::llround(world_.period.from));
     if (metric.counter) {
-      const auto [entry, added] = world_.counter_totals->try_emplace(head, 0);
+      const auto [entry, added] =
+          world_.counter_totals->try_emplace(fmt::format("{}{{{}{}}}", name, labels, instance_), 0);
       kept_total = &entry->second;
       goes_on = !added;
     }
@@ -90,11 +86,10 @@ void Exporter::write_series(const Metric& metric, int component, std::string_vie
                            {opens ? -kForever : span.from, span.to}, metric.scale);
       value = std::min(total, metric.saturation);
     }
-    if (in_gap(scrape) || (metric.omit_zero && renamed && value == 0)) continue;
-    out_.write(head);
-    out_.write_number(value, metric.decimals);
-    out_.write(line_ends_[scrape]);
+    const bool absent = in_gap(scrape) || (metric.omit_zero && renamed && value == 0);
+    values_[scrape] = absent ? std::nan("") : value;
   }
+  out_.write({name, labels, values_, metric.decimals});
 }
 
 void Exporter::write_total(std::string_view name, std::string_view labels,
@@ -106,9 +101,9 @@ void Exporter::write_total(std::string_view name, std::string_view labels,
   double total = whole(increases.front()) * kEarlierScrapes;
   for (int scrape = 0; scrape < scrapes_.count; ++scrape) {
     total += whole(increases[scrape]);
-    out_.print("{}{{{}{}}} {:.{}f}{}", name, labels, instance_, total, decimals,
-               line_ends_[scrape]);
+    values_[scrape] = total;
   }
+  out_.write({name, labels, values_, decimals});
 }
 
 bool Exporter::in_gap(int scrape) const {
@@ -124,8 +119,7 @@ std::vector<Interval> gaps_of(const World& world, Silence::Of of, int component)
   return gaps;
 }
 
-void write_metrics(const World& world, const Timeline& timeline, const Folder& folder) {
-  OutputFile out(folder / "metrics.prom.gz");
+void write_exporters(const World& world, const Timeline& timeline, MetricsOutput& out) {
   for (int host = 0; host < world.cluster.host_count(); ++host) {
     write_dcgm_exporter(world, timeline, host, out);
     write_node_exporter(world, timeline, host, out);
@@ -133,7 +127,6 @@ void write_metrics(const World& world, const Timeline& timeline, const Folder& f
   }
   write_store_exporters(world, timeline, out);
   if (world.setup.fabric == Fabric::kInfiniBand) write_infiniband_exporter(world, timeline, out);
-  out.close();
 }
 
 }  // namespace yg::sim

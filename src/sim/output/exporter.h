@@ -1,11 +1,13 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "sim/output/output_file.h"
+#include "sim/output/metrics_output.h"
 #include "sim/world/load.h"
 #include "sim/world/world.h"
 
@@ -35,10 +37,10 @@ struct Metric {
   std::string_view renamed;  // its name since DCGM 4.6
 };
 
-// One scrape target, writing series after series in Prometheus's text format.
+// One scrape target, writing series after series.
 class Exporter {
  public:
-  Exporter(const World& world, OutputFile& out, const std::string& host, int port);
+  Exporter(const World& world, MetricsOutput& out, const std::string& host, int port);
 
   [[nodiscard]] const Scrapes& scrapes() const { return scrapes_; }
   // The times without samples, for the series written from now on.
@@ -58,23 +60,25 @@ class Exporter {
   [[nodiscard]] bool in_gap(int scrape) const;
 
   const World& world_;
-  OutputFile& out_;
+  MetricsOutput& out_;
   std::string instance_;
   Random random_;
   Scrapes scrapes_;
-  std::vector<std::string> line_ends_;
+  std::vector<double> values_;
   std::vector<Interval> gaps_;
 };
 
 std::vector<Interval> gaps_of(const World& world, Silence::Of of, int component);
 
-void write_dcgm_exporter(const World& world, const Timeline& timeline, int host, OutputFile& out);
-void write_node_exporter(const World& world, const Timeline& timeline, int host, OutputFile& out);
-void write_ipmi_exporter(const World& world, int host, OutputFile& out);
-void write_store_exporters(const World& world, const Timeline& timeline, OutputFile& out);
+void write_dcgm_exporter(const World& world, const Timeline& timeline, int host,
+                         MetricsOutput& out);
+void write_node_exporter(const World& world, const Timeline& timeline, int host,
+                         MetricsOutput& out);
+void write_ipmi_exporter(const World& world, int host, MetricsOutput& out);
+void write_store_exporters(const World& world, const Timeline& timeline, MetricsOutput& out);
 // The adapters' part of node_exporter.
 void write_nic_metrics(const World& world, int host, std::span<const Load> loads,
                        Exporter& exporter);
-void write_infiniband_exporter(const World& world, const Timeline& timeline, OutputFile& out);
+void write_infiniband_exporter(const World& world, const Timeline& timeline, MetricsOutput& out);
 
 }  // namespace yg::sim

@@ -114,7 +114,7 @@ void write_nic_metrics(const World& world, int host, std::span<const Load> loads
   }
 }
 
-void write_infiniband_exporter(const World& world, const Timeline& timeline, OutputFile& out) {
+void write_infiniband_exporter(const World& world, const Timeline& timeline, MetricsOutput& out) {
   const Cluster& cluster = world.cluster;
   Exporter exporter(world, out, "fabric-manager", 9315);
   const auto load_of = [&](Tenant tenant) {

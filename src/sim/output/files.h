@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <filesystem>
 
 #include "sim/world/timeline.h"
@@ -23,5 +25,9 @@ void write_lldp(const World& world, const Folder& folder);
 void write_ibdev2netdev(const World& world, const Folder& folder);
 void write_inventory(const World& world, const Folder& folder);
 void write_flow_records(const World& world, const Timeline& timeline, const Folder& folder);
+
+// One line of write_steps.
+void append_step_record(fmt::memory_buffer& out, const World& world, const Step& step, int rank,
+                        const RankWork& work);
 
 }  // namespace yg::sim

@@ -5,7 +5,7 @@
 
 namespace yg::sim {
 
-void write_ipmi_exporter(const World& world, int host, OutputFile& out) {
+void write_ipmi_exporter(const World& world, int host, MetricsOutput& out) {
   static constexpr std::array<std::pair<std::string_view, Metric>, 3> kSensors = {{
       {R"(id="4",name="Inlet Temp",)",
        {.name = "ipmi_temperature_celsius",

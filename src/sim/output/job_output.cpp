@@ -9,34 +9,6 @@
 namespace yg::sim {
 namespace {
 
-void write_step_record(OutputFile& out, const World& world, const Step& step, int rank,
-                       const RankWork& work) {
-  const Job& job = world.job;
-  const auto number = [&](std::string_view key, double value, int decimals) {
-    out.write(key);
-    out.write_number(value, decimals);
-  };
-  number(R"({"job":")", job.allocation.id, 0);
-  out.write(R"(","host":")");
-  out.write(world.cluster.host_name_of_rank(rank));
-  number(R"(","rank":)", rank, 0);
-  number(R"(,"world_size":)", job.ranks, 0);
-  if (job.stages > 1) number(R"(,"stage":)", job.stage_of(rank), 0);
-  number(R"(,"gpu":)", rank % kGpusPerHost, 0);
-  number(R"(,"step":)", step.number, 0);
-  number(R"(,"time":)", step.end(), 3);
-  number(R"(,"step_s":)", step.length(), 4);
-  number(R"(,"compute_s":)", work.compute_s, 4);
-  number(R"(,"comm_s":)", step.length() - work.compute_s - work.data_s - work.checkpoint_s, 4);
-  number(R"(,"data_s":)", work.data_s, 4);
-  number(R"(,"checkpoint_s":)", work.checkpoint_s, 4);
-  number(R"(,"tokens":)", job.tokens_per_rank * step.batch, 0);
-  if (work.checkpoint_s > 0) {
-    out.print(R"(,"checkpoint_path":"{}/iter_{:07}")", job.checkpoint_folder(), step.number);
-  }
-  out.write("}\n");
-}
-
 std::string log_time(Time time) { return TimeZone().format(std::floor(time), "%Y-%m-%d %H:%M:%S"); }
 
 // How a job that has ended says so.
@@ -61,12 +33,45 @@ void write_last_words(OutputFile& out, const World& world) {
 
 }  // namespace
 
+void append_step_record(fmt::memory_buffer& out, const World& world, const Step& step, int rank,
+                        const RankWork& work) {
+  const Job& job = world.job;
+  const auto write = [&](std::string_view text) { out.append(text); };
+  const auto number = [&](std::string_view key, double value, int decimals) {
+    write(key);
+    append_number(out, value, decimals);
+  };
+  number(R"({"job":")", job.allocation.id, 0);
+  write(R"(","host":")");
+  write(world.cluster.host_name_of_rank(rank));
+  number(R"(","rank":)", rank, 0);
+  number(R"(,"world_size":)", job.ranks, 0);
+  if (job.stages > 1) number(R"(,"stage":)", job.stage_of(rank), 0);
+  number(R"(,"gpu":)", rank % kGpusPerHost, 0);
+  number(R"(,"step":)", step.number, 0);
+  number(R"(,"time":)", step.end(), 3);
+  number(R"(,"step_s":)", step.length(), 4);
+  number(R"(,"compute_s":)", work.compute_s, 4);
+  number(R"(,"comm_s":)", step.length() - work.compute_s - work.data_s - work.checkpoint_s, 4);
+  number(R"(,"data_s":)", work.data_s, 4);
+  number(R"(,"checkpoint_s":)", work.checkpoint_s, 4);
+  number(R"(,"tokens":)", job.tokens_per_rank * step.batch, 0);
+  if (work.checkpoint_s > 0) {
+    fmt::format_to(fmt::appender(out), R"(,"checkpoint_path":"{}/iter_{:07}")",
+                   job.checkpoint_folder(), step.number);
+  }
+  write("}\n");
+}
+
 void write_steps(const World& world, const Timeline& timeline, const Folder& folder) {
   OutputFile out(folder / "steps.jsonl.gz");
+  fmt::memory_buffer record;
   for (const Step& step : timeline.steps()) {
     if (!world.period.contains(step.end())) continue;
     for (int rank = 0; rank < world.job.ranks; ++rank) {
-      write_step_record(out, world, step, rank, timeline.work(step, rank));
+      record.clear();
+      append_step_record(record, world, step, rank, timeline.work(step, rank));
+      out.write({record.data(), record.size()});
     }
   }
   out.close();

@@ -176,7 +176,8 @@ void write_storage(const World& world, int host, std::span<const Load> loads, Ex
 
 }  // namespace
 
-void write_node_exporter(const World& world, const Timeline& timeline, int host, OutputFile& out) {
+void write_node_exporter(const World& world, const Timeline& timeline, int host,
+                         MetricsOutput& out) {
   Exporter exporter(world, out, world.cluster.hosts[host].name, 9100);
   const std::vector<Load> loads =
       load_of_gpu(world, timeline, host * kGpusPerHost, exporter.scrapes());

@@ -12,6 +12,20 @@
 
 namespace yg::sim {
 
+void append_number(fmt::memory_buffer& text, double value, int decimals) {
+  constexpr std::array<uint64_t, 7> kPowers = {1, 10, 100, 1000, 10000, 100000, 1000000};
+  const uint64_t unit = kPowers.at(decimals);
+  const auto scaled = static_cast<uint64_t>(std::llrint(value * static_cast<double>(unit)));
+  const fmt::format_int whole(scaled / unit);
+  text.append(whole.data(), whole.data() + whole.size());
+  if (scaled % unit == 0) return;
+  // A leading 1 keeps the zeros after the point.
+  const fmt::format_int padded(unit + scaled % unit);
+  const std::string_view fraction(padded.data() + 1, padded.size() - 1);
+  text.push_back('.');
+  text.append(fraction.substr(0, fraction.find_last_not_of('0') + 1));
+}
+
 struct OutputFile::Deflater {
   isal_zstream stream{};
   std::array<uint8_t, ISAL_DEF_LVL1_DEFAULT> scratch{};
@@ -37,20 +51,6 @@ OutputFile::OutputFile(std::filesystem::path path)
 }
 
 OutputFile::~OutputFile() = default;
-
-void OutputFile::write_number(double value, int decimals) {
-  constexpr std::array<uint64_t, 7> kPowers = {1, 10, 100, 1000, 10000, 100000, 1000000};
-  const uint64_t unit = kPowers.at(decimals);
-  const auto scaled = static_cast<uint64_t>(std::llrint(value * static_cast<double>(unit)));
-  const fmt::format_int whole(scaled / unit);
-  text_.append(whole.data(), whole.data() + whole.size());
-  if (scaled % unit == 0) return;
-  // A leading 1 keeps the zeros after the point.
-  const fmt::format_int padded(unit + scaled % unit);
-  const std::string_view fraction(padded.data() + 1, padded.size() - 1);
-  text_.push_back('.');
-  text_.append(fraction.substr(0, fraction.find_last_not_of('0') + 1));
-}
 
 void OutputFile::close() {
   flush(true);

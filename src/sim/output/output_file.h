@@ -10,6 +10,9 @@
 
 namespace yg::sim {
 
+// With this many decimals, at most six, and without trailing zeros. `value` is not negative.
+void append_number(fmt::memory_buffer& text, double value, int decimals);
+
 // A file written through a buffer of fixed size, and gzipped where its name ends in ".gz".
 // Throws InputError where the system refuses. The file is whole only after close().
 class OutputFile {
@@ -30,8 +33,7 @@ class OutputFile {
     if (text_.size() >= kFlushBytes) flush(false);
   }
 
-  // With this many decimals, at most six, and without trailing zeros. `value` is not negative.
-  void write_number(double value, int decimals);
+  void write_number(double value, int decimals) { append_number(text_, value, decimals); }
 
   void close();
 

@@ -50,7 +50,7 @@ std::vector<double> part_of(const std::vector<Reads>& reads, Part part) {
 double read_count(const Reads& reads) { return reads.count; }
 
 // Its buckets are not cumulative: each counts the requests above half of its `size`.
-void write_lustre(const World& world, const Timeline& timeline, OutputFile& out) {
+void write_lustre(const World& world, const Timeline& timeline, MetricsOutput& out) {
   constexpr int kLargestSize = 1024;
   for (int target = 0; target < kLustreTargets; ++target) {
     Exporter exporter(world, out, fmt::format("oss{}", 1 + target / 4), 32221);
@@ -69,7 +69,7 @@ void write_lustre(const World& world, const Timeline& timeline, OutputFile& out)
   }
 }
 
-void write_object_store(const World& world, const Timeline& timeline, OutputFile& out) {
+void write_object_store(const World& world, const Timeline& timeline, MetricsOutput& out) {
   const bool minio = world.site.data_store == DataStore::kMinio;
   Exporter exporter(world, out, "s3-1", minio ? 9000 : 9926);
   const auto reads = reads_of(world, timeline, exporter.scrapes(), 0, 30, 0.018);
@@ -90,7 +90,7 @@ void write_object_store(const World& world, const Timeline& timeline, OutputFile
 
 }  // namespace
 
-void write_store_exporters(const World& world, const Timeline& timeline, OutputFile& out) {
+void write_store_exporters(const World& world, const Timeline& timeline, MetricsOutput& out) {
   const DataStore store = world.site.data_store;
   if (world.setup.evidence == Evidence::kDefaults || store == DataStore::kNfs) return;
   if (store == DataStore::kLustre) {

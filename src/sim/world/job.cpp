@@ -24,7 +24,8 @@ void choose_start(Job& job, const Interval& period, Random& random) {
 }
 
 void choose_step(Job& job, const Setup& setup, Random& random) {
-  const double step = std::min(2.2 * std::pow(5.5, random.uniform()), setup.seconds / 200);
+  const double step =
+      setup.step_s.value_or(std::min(2.2 * std::pow(5.5, random.uniform()), setup.seconds / 200));
   job.data_s = step * random.between(0.003, 0.015);
   job.transfer_s = step * random.between(0.08, 0.22);
   job.compute_s = step - job.data_s - job.transfer_s;

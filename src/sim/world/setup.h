@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace yg::sim {
@@ -42,6 +43,10 @@ struct Setup {
   Evidence evidence = Evidence::kSteps;
   Fabric fabric = Fabric::kInfiniBand;
   Needs needs = 0;
+  // A benchmark fixes these, so that its load is the same with every seed.
+  std::optional<double> start;
+  std::optional<double> scrape_s;
+  std::optional<double> step_s;
 
   [[nodiscard]] bool needs_any(Needs wanted) const { return (needs & wanted) != 0; }
   // Each dump lists every rank, so their total size grows with the square of the job's.

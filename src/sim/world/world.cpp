@@ -77,6 +77,7 @@ World build_world(const Setup& setup, uint64_t seed) {
   World world{.setup = setup, .random = Random(seed).named("world")};
   Random random = world.random.named("site");
   world.period.from = kStartOf2026 + std::floor(random.between(0, 300) * 86400);
+  if (setup.start) world.period.from = *setup.start;
   world.period.to = world.period.from + setup.seconds;
   world.site = {.scrape_s = std::min(random.pick({15.0, 30.0, 30.0, 30.0, 60.0}),
                                      setup.seconds < 2400 ? 30.0 : 60.0),
@@ -84,6 +85,7 @@ World build_world(const Setup& setup, uint64_t seed) {
                 .power_limit_w = random.pick({700.0, 700.0, 700.0, 550.0}),
                 .nic_bytes_per_second = random.between(3e9, 8e9)};
   if (setup.seconds < 1200) world.site.scrape_s = 15;
+  if (setup.scrape_s) world.site.scrape_s = *setup.scrape_s;
   world.cluster = build_cluster(setup, world.random.named("cluster"));
   world.site.data_store = choose_data_store(setup, world.random.named("store"));
   choose_sources(world, world.random.named("sources"));
