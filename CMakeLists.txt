@@ -60,6 +60,7 @@ add_subdirectory(packaging)
 
 if(YIELDGRAPH_TESTS)
   include(cmake/thread_sanitizer.cmake)
+  add_subdirectory(bench/load)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -8,7 +8,7 @@ CMAKE_FLAGS ?=
 
 export CCACHE_BASEDIR ?= $(CURDIR)
 
-.PHONY: program configure everything demo package test test-threads test-web lint format clean
+.PHONY: program configure everything demo package test test-threads test-web bench lint format clean
 
 program: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target installable
@@ -38,6 +38,12 @@ test-threads: program
 
 test-web: program
 	scripts/test-web $(BUILD)
+
+# BENCH_FLAGS chooses parts and sizes: bench/cluster.py --help
+bench: program
+	@scripts/install-packages bench
+	cmake --build $(BUILD) --parallel $(JOBS) --target yieldgraph-load
+	bench/cluster.py --program $(BUILD)/yieldgraph --generator $(BUILD)/yieldgraph-load $(BENCH_FLAGS)
 
 lint: everything
 	scripts/lint
