@@ -174,6 +174,14 @@ def main() -> None:
         b"\x0a\x1e\x0a\x0e\x0a\x08__name__\x12\x02up" + sample,
         b"\x22\x00\x22\x08__name__\x22\x02up\x2a\x12\x0a\x02\x01\x02" + sample,
     ]
+    # One series "up" with three samples, as a frame and as a journal record.
+    names = b"\x03\x02up\x09\x03\x07\x03\xd0\x0f\xd0\x0f\x02\x02\x05\x04a\x00b\x00\x03\x00\x01\x00"
+    seeds["stored-series"] = [
+        bytes([len(names)]) + names + b"\x05\x03\x02\x02\x02\x02",
+        b"\x00\x03\x02up\x00\x05\x04a\x00b\x00\x00\x02\x00\x00\x09"
+        + b"\x00\xd0\x0f" * 3
+        + bytes(24),
+    ]
     entries = [path.read_bytes().split(b"\n\n") for path in files_under(ROOT / "catalog")]
     seeds["catalog"] = [entry for file in entries for entry in spread(file, 6)]
 

@@ -8,8 +8,11 @@
 #include "net/request_reader.h"
 #include "server/remote_write.h"
 #include "store/batch.h"
+#include "store/block_content.h"
 #include "store/bytes.h"
 #include "store/recent_rows.h"
+#include "store/series_frame.h"
+#include "store/series_journal.h"
 #include "store/store_error.h"
 #include "store/track_replay.h"
 #include "targets.h"
@@ -66,10 +69,34 @@ void run_stored(std::string_view input) {
   unless<StoreError>([&] { RecentRows(1).restore(compressed(input, 1)); });
 }
 
+// A frame's names, as a text, and then its columns. The same bytes also serve as a journal record.
+void run_stored_series(std::string_view input) {
+  SeriesStore store;
+  unless<StoreError>([&] {
+    ByteReader in(input);
+    std::string frame;
+    put_text(frame, compressed(in.text(), 1));
+    frame += compressed(in.rest(), 1);
+    load_series_frame(frame, {{1.5, kForever}, input.size() % 2 == 0}, store);
+  });
+  unless<StoreError>([&] { SeriesJournalReader(store).restore(compressed(input, 1)); });
+  for (const BlockContent& block : close_into_blocks(store))
+    visit_block(block.bytes, {.series_frame = [&](std::string_view frame) {
+                  unless<StoreError>([&] { load_series_frame(frame, {}, store); });
+                }});
+  for (Series* series : store.to_tend()) {
+    static_cast<void>(series->summary());
+    series->forget_before(2.5);
+  }
+}
+
 }  // namespace
 
 std::vector<Target> server_targets() {
-  return {{"remote-write", run_remote_write}, {"http", run_http}, {"stored", run_stored}};
+  return {{"remote-write", run_remote_write},
+          {"http", run_http},
+          {"stored", run_stored},
+          {"stored-series", run_stored_series}};
 }
 
 }  // namespace yg::fuzz

@@ -1,6 +1,7 @@
 #include "analysis/subgraph.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace yg {
@@ -9,28 +10,23 @@ namespace {
 // Leaf, spine and core.
 constexpr int kFabricTiers = 3;
 
+using Edge = Graph::Edge;
+
 class JobWalk {
  public:
   JobWalk(const Graph& graph, Interval period) : graph_(graph), period_(period) {}
 
   Subgraph walk(const Job& job) && {
+    constexpr size_t kMembersForRank = 10;
+    subgraph_.reserve(kMembersForRank * job.ranks.size());
     add(job.entity, {});
-    std::map<EntityRef, EntityRef> rank_on;
-    for (const auto& [number, rank] : job.ranks) {
-      add(rank, {job.entity});
-      for (const Relation& place : graph_.from(rank, RelationKind::kRunsOn, period_)) {
-        if (graph_[place.target].kind == EntityKind::kGpu) rank_on.emplace(place.target, rank);
-      }
-    }
+    for (const auto& [number, rank] : job.ranks) add(rank, {job.entity});
     for (const Attempt& attempt : job.attempts) {
-      for (const Relation& held : graph_.from(attempt.entity, RelationKind::kHolds, period_)) {
-        EntityRef via = job.entity;
-        if (graph_[held.target].kind == EntityKind::kGpu) {
-          const auto rank = rank_on.find(held.target);
-          via = rank == rank_on.end() ? graph_[held.target].owner : rank->second;
-        }
-        add(held.target, {via, held.valid, held.assumed});
-      }
+      graph_.each_from(attempt.entity, RelationKind::kHolds, period_, [&](const Edge& edge) {
+        const Relation& held = graph_.relation_of(edge);
+        add(edge.other, {edge.other_kind == EntityKind::kGpu ? user_of(edge.other) : job.entity,
+                         held.valid, held.assumed});
+      });
     }
     for (const EntityRef host : copy_of(EntityKind::kHost)) add_parts(host);
     for (const EntityRef nic : copy_of(EntityKind::kNic)) {
@@ -42,16 +38,16 @@ class JobWalk {
       cross_fabric();
     }
     for (const EntityRef owner : copy_of(EntityKind::kSwitch)) {
-      for (const EntityRef port : graph_.parts(owner, EntityKind::kPort)) {
+      each_port(owner, [&](EntityRef port) {
         if (subgraph_.find(port) == nullptr) add(port, {owner, {}, false, true});
-      }
+      });
     }
     return std::move(subgraph_);
   }
 
  private:
   void add(EntityRef entity, const Subgraph::Member& member) {
-    subgraph_.add(entity, graph_[entity].kind, member);
+    subgraph_.add(entity, graph_.kind_of(entity), member);
   }
   void add_through(EntityRef entity, EntityRef via) {
     const Subgraph::Member parent = *subgraph_.find(via);
@@ -61,54 +57,71 @@ class JobWalk {
     return {subgraph_.of(kind).begin(), subgraph_.of(kind).end()};
   }
 
+  template <typename Visit>
+  void each_port(EntityRef owner, const Visit& visit) const {
+    graph_.each_from(owner, RelationKind::kContains, {}, [&](const Edge& part) {
+      if (part.other_kind == EntityKind::kPort) visit(part.other);
+    });
+  }
+
+  // The job's lowest rank on it, else its host. The ranks were added in order.
+  [[nodiscard]] EntityRef user_of(EntityRef gpu) const {
+    EntityRef user = graph_.owner_of(gpu);
+    const Subgraph::Member* first = nullptr;
+    graph_.each_to(gpu, RelationKind::kRunsOn, period_, [&](const Edge& rank) {
+      const Subgraph::Member* const member = subgraph_.find(rank.other);
+      if (member == nullptr || (first != nullptr && first < member)) return;
+      first = member;
+      user = rank.other;
+    });
+    return user;
+  }
+
   void add_parts(EntityRef host) {
-    for (const Relation& part : graph_.from(host, RelationKind::kContains, period_)) {
-      const EntityKind kind = graph_[part.target].kind;
-      if (kind == EntityKind::kGpu) continue;
-      if (kind == EntityKind::kNic) {
-        add_nic(part.target, host);
-        continue;
+    const auto add_for_host = [&](const Edge& edge) { add_through(edge.other, host); };
+    graph_.each_from(host, RelationKind::kContains, period_, [&](const Edge& part) {
+      if (part.other_kind == EntityKind::kGpu) return;
+      if (part.other_kind == EntityKind::kNic) {
+        add_nic(part.other, host);
+        return;
       }
-      add_through(part.target, host);
-      for (const Relation& backing : graph_.from(part.target, RelationKind::kBackedBy)) {
-        if (graph_[backing.target].kind != EntityKind::kDisk) add_through(backing.target, host);
-      }
-    }
-    for (const Relation& rack : graph_.to(host, RelationKind::kContains, period_)) {
-      add_through(rack.source, host);
-    }
-    for (const Relation& feed : graph_.to(host, RelationKind::kPowers, period_)) {
-      add_through(feed.source, host);
-    }
+      add_for_host(part);
+      graph_.each_from(part.other, RelationKind::kBackedBy, {}, [&](const Edge& backing) {
+        if (backing.other_kind != EntityKind::kDisk) add_for_host(backing);
+      });
+    });
+    graph_.each_to(host, RelationKind::kContains, period_, add_for_host);
+    graph_.each_to(host, RelationKind::kPowers, period_, add_for_host);
   }
 
   // A NIC that serves only other jobs' GPUs is left out.
   void add_nic(EntityRef nic, EntityRef host) {
     if (graph_.network_role(nic) == "out-of-band") return;
-    const auto users = graph_.to(nic, RelationKind::kNearest, period_);
-    if (users.empty()) add_through(nic, host);
-    for (const Relation& user : users) {
-      if (subgraph_.find(user.source) != nullptr) add_through(nic, user.source);
-    }
+    bool serves_gpus = false;
+    graph_.each_to(nic, RelationKind::kNearest, period_, [&](const Edge& user) {
+      serves_gpus = true;
+      if (subgraph_.find(user.other) != nullptr) add_through(nic, user.other);
+    });
+    if (!serves_gpus) add_through(nic, host);
   }
 
   void add_far_end(EntityRef end) {
     const auto far = graph_.other_end(end, period_);
-    if (!far || graph_[*far].kind != EntityKind::kPort) return;
+    if (!far || graph_.kind_of(*far) != EntityKind::kPort) return;
     add_through(*far, end);
-    add_through(graph_[*far].owner, *far);
+    add_through(graph_.owner_of(*far), *far);
   }
 
   [[nodiscard]] EntityRef far_switch(EntityRef port) const {
     const auto far = graph_.other_end(port, period_);
-    return far && graph_[*far].kind == EntityKind::kPort ? graph_[*far].owner : kNoEntity;
+    return far && graph_.kind_of(*far) == EntityKind::kPort ? graph_.owner_of(*far) : kNoEntity;
   }
 
   [[nodiscard]] bool is_leaf(EntityRef owner) const {
     const auto ports = graph_.parts(owner, EntityKind::kPort);
     const auto to_hosts = std::ranges::count_if(ports, [&](EntityRef port) {
       const auto far = graph_.other_end(port, period_);
-      return far && graph_[*far].kind == EntityKind::kNic;
+      return far && graph_.kind_of(*far) == EntityKind::kNic;
     });
     return 4 * to_hosts >= std::ssize(ports);
   }
@@ -116,16 +129,18 @@ class JobWalk {
   [[nodiscard]] bool switches_are_connected() const {
     const auto switches = subgraph_.of(EntityKind::kSwitch);
     if (switches.empty()) return true;
-    std::set<EntityRef> reached = {switches.front()};
-    for (std::vector<EntityRef> pending = {switches.front()}; !pending.empty();) {
-      const EntityRef next = pending.back();
-      pending.pop_back();
-      for (const EntityRef port : graph_.parts(next, EntityKind::kPort)) {
+    std::vector<bool> reached(graph_.size());
+    std::vector<EntityRef> found = {switches.front()};
+    reached[switches.front()] = true;
+    for (size_t next = 0; next < found.size(); ++next) {
+      each_port(found[next], [&](EntityRef port) {
         const EntityRef far = subgraph_.find(port) != nullptr ? far_switch(port) : kNoEntity;
-        if (far != kNoEntity && reached.insert(far).second) pending.push_back(far);
-      }
+        if (far == kNoEntity || reached[far]) return;
+        reached[far] = true;
+        found.push_back(far);
+      });
     }
-    return reached.size() == switches.size();
+    return found.size() == switches.size();
   }
 
   // With no cables known: the hosts' switches, and those above them until one joins them all.
@@ -151,12 +166,12 @@ class JobWalk {
     Senders senders;
     std::set<EntityRef> hosts;
     for (const EntityRef nic : subgraph_.of(EntityKind::kNic)) {
-      const EntityRef leaf = far_switch(nic);
-      for (const Relation& flow : graph_.from(nic, RelationKind::kSendsTo, period_)) {
-        if (subgraph_.find(flow.target) == nullptr || subgraph_.find(leaf) == nullptr) continue;
-        senders[flow.target].insert(leaf);
-        hosts.insert(graph_[nic].owner);
-      }
+      graph_.each_from(nic, RelationKind::kSendsTo, period_, [&](const Edge& flow) {
+        const EntityRef leaf = far_switch(nic);
+        if (subgraph_.find(flow.other) == nullptr || subgraph_.find(leaf) == nullptr) return;
+        senders[flow.other].insert(leaf);
+        hosts.insert(graph_.owner_of(nic));
+      });
     }
     // Records that miss a host would hide its paths.
     return hosts.size() == subgraph_.of(EntityKind::kHost).size() ? senders : Senders();
@@ -184,7 +199,7 @@ class JobWalk {
       }
     }
     for (const EntityRef port : ports) {
-      add_through(port, graph_[port].owner);
+      add_through(port, graph_.owner_of(port));
       add_far_end(port);
     }
     return !ports.empty();
@@ -200,18 +215,19 @@ class JobWalk {
 
   // With no routes known, traffic may take any way up until the job's leaves are joined.
   void climb_fabric() {
-    std::map<EntityRef, bool> passable;
+    std::vector<bool> is_barred(graph_.size());
     for (int tier = 1; tier < kFabricTiers && !switches_are_connected(); ++tier) {
       for (const EntityRef owner : copy_of(EntityKind::kSwitch)) {
-        for (const EntityRef port : graph_.parts(owner, EntityKind::kPort)) {
+        each_port(owner, [&](EntityRef port) {
           const EntityRef far = far_switch(port);
-          if (far == kNoEntity) continue;
-          const auto [known, added] = passable.try_emplace(far);
-          if (added) known->second = subgraph_.find(far) != nullptr || !is_leaf(far);
-          if (!known->second) continue;
+          if (far == kNoEntity || is_barred[far]) return;
+          if (subgraph_.find(far) == nullptr && is_leaf(far)) {
+            is_barred[far] = true;
+            return;
+          }
           add_through(port, owner);
           add_far_end(port);
-        }
+        });
       }
     }
   }
@@ -230,30 +246,34 @@ Subgraph Subgraph::of_job(const Graph& graph, const Job& job, Interval period) {
 Subgraph Subgraph::of_cluster(const Graph& graph) {
   Subgraph subgraph;
   for (EntityRef entity = 0; entity < graph.size(); ++entity) {
-    subgraph.add(entity, graph[entity].kind, {graph[entity].owner});
+    subgraph.add(entity, graph.kind_of(entity), {graph.owner_of(entity)});
   }
   return subgraph;
 }
 
+void Subgraph::reserve(size_t members) {
+  places_.reserve(members);
+  order_.reserve(members);
+  members_.reserve(members);
+}
+
 void Subgraph::add(EntityRef entity, EntityKind kind, const Member& member) {
-  const auto [place, added] = members_.try_emplace(entity, member);
-  Member& known = place->second;
-  known.held = {std::min(known.held.from, member.held.from),
-                std::max(known.held.to, member.held.to)};
-  if (!added) return;
+  const size_t page = entity / kPageSize;
+  if (page >= pages_.size()) pages_.resize(page + 1, kAbsent);
+  if (pages_[page] == kAbsent) {
+    pages_[page] = static_cast<uint32_t>(places_.size());
+    places_.resize(places_.size() + kPageSize, kAbsent);
+  }
+  uint32_t& place = places_[pages_[page] + entity % kPageSize];
+  if (place != kAbsent) {
+    Interval& held = members_[place].held;
+    held = {std::min(held.from, member.held.from), std::max(held.to, member.held.to)};
+    return;
+  }
+  place = static_cast<uint32_t>(order_.size());
   order_.push_back(entity);
-  by_kind_[kind].push_back(entity);
-}
-
-const Subgraph::Member* Subgraph::find(EntityRef entity) const {
-  const auto found = members_.find(entity);
-  return found == members_.end() ? nullptr : &found->second;
-}
-
-std::span<const EntityRef> Subgraph::of(EntityKind kind) const {
-  const auto found = by_kind_.find(kind);
-  if (found == by_kind_.end()) return {};
-  return found->second;
+  members_.push_back(member);
+  by_kind_[static_cast<size_t>(kind)].push_back(entity);
 }
 
 std::vector<EntityRef> Subgraph::path_to(EntityRef entity) const {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <map>
+#include <array>
+#include <cstdint>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "ingest/snapshot.h"
@@ -26,17 +26,34 @@ class Subgraph {
 
   // Keeps the first way by which an entity was reached.
   void add(EntityRef entity, EntityKind kind, const Member& member);
+  // For about this many members.
+  void reserve(size_t members);
 
-  [[nodiscard]] const Member* find(EntityRef entity) const;
+  // It lasts until the next is added.
+  [[nodiscard]] const Member* find(EntityRef entity) const {
+    const size_t page = entity / kPageSize;
+    if (page >= pages_.size() || pages_[page] == kAbsent) return nullptr;
+    const uint32_t place = places_[pages_[page] + entity % kPageSize];
+    return place == kAbsent ? nullptr : &members_[place];
+  }
   [[nodiscard]] std::span<const EntityRef> all() const { return order_; }
-  [[nodiscard]] std::span<const EntityRef> of(EntityKind kind) const;
+  [[nodiscard]] std::span<const EntityRef> of(EntityKind kind) const {
+    return by_kind_[static_cast<size_t>(kind)];
+  }
   // From the job to the entity.
   [[nodiscard]] std::vector<EntityRef> path_to(EntityRef entity) const;
 
  private:
-  std::unordered_map<EntityRef, Member> members_;
+  static constexpr uint32_t kPageSize = 256;
+  static constexpr uint32_t kAbsent = UINT32_MAX;
+
+  // In pages, so that a small job in a large graph takes little. Each is a start in `places_`,
+  // which has each entity's place in `order_` and `members_`.
+  std::vector<uint32_t> pages_;
+  std::vector<uint32_t> places_;
   std::vector<EntityRef> order_;
-  std::map<EntityKind, std::vector<EntityRef>> by_kind_;
+  std::vector<Member> members_;
+  std::array<std::vector<EntityRef>, static_cast<size_t>(EntityKind::kCheckpoint) + 1> by_kind_;
 };
 
 }  // namespace yg

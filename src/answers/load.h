@@ -12,6 +12,8 @@
 
 namespace yg {
 
+class KeptJoin;
+
 struct Ask {
   // Empty for the whole cluster.
   std::string job;
@@ -23,9 +25,14 @@ struct Ask {
 // What must be read to answer. docs/server.md gives the rule.
 Selection selection_for(const Store& store, const Ask& ask);
 
-// These throw InputError where there is too much to hold.
-View load_view(const Store& store, const Catalog& catalog, const Ask& ask);
+// How much a server's store should have in memory, for rounds that look this far back.
+double seconds_to_keep_in_memory(double horizon);
+
+// These throw InputError where there is too much to hold. `kept` may be null. Where it has what is
+// needed, the view is all that it has.
+View load_view(const Store& store, const Catalog& catalog, const Ask& ask,
+               KeptJoin* kept = nullptr);
 View load_view(const Store& store, const Catalog& catalog, const Selection& selection,
-               Period period);
+               Period period, KeptJoin* kept = nullptr);
 
 }  // namespace yg

@@ -8,6 +8,7 @@
 #include <memory>
 #include <utility>
 
+#include "answers/kept_join.h"
 #include "answers/ledger_bytes.h"
 #include "answers/load.h"
 #include "ledger/accounting/reservations.h"
@@ -78,9 +79,18 @@ ledger::LedgerMemory memory_after(Database& database, Time hour) {
 // Rows are only ever added, so fewer of them than before means that some have expired.
 int64_t count_rows(const Snapshot& snapshot, Interval hour) {
   int64_t rows = 0;
-  for (const Series& series : snapshot.series.all()) {
-    rows += std::ranges::lower_bound(series.samples(), hour.to, {}, &Sample::time) -
-            std::ranges::lower_bound(series.samples(), hour.from, {}, &Sample::time);
+  std::vector<Sample> samples;
+  const SeriesList list = snapshot.series->list();
+  for (const SeriesList::Entry& entry : list.all()) {
+    const Interval seen = entry.series->seen();
+    if (seen.to < hour.from || seen.from >= hour.to) continue;
+    if (seen.from >= hour.from && seen.to < hour.to) {
+      rows += static_cast<int64_t>(entry.series->count());
+      continue;
+    }
+    entry.series->read(hour, samples);
+    rows += std::ranges::lower_bound(samples, hour.to, {}, &Sample::time) -
+            std::ranges::lower_bound(samples, hour.from, {}, &Sample::time);
   }
   for (const Job& job : snapshot.jobs) {
     for (const auto& [source, run] : job.steps.runs()) {
@@ -103,8 +113,9 @@ struct WorkedPage {
 // Works out unsettled hours in order, as many at a time as fit in memory.
 class HourWalker {
  public:
-  HourWalker(const Store& store, const Catalog& catalog, LedgerState state, Time now, Time until)
-      : store_(store), catalog_(catalog), state_(std::move(state)), now_(now) {
+  HourWalker(const Store& store, const Catalog& catalog, KeptJoin* kept, LedgerState state,
+             Time now, Time until)
+      : store_(store), catalog_(catalog), kept_(kept), state_(std::move(state)), now_(now) {
     const Time first = store.span_of("").value_or(Interval{now, now}).from;
     range_ = {start_of_page(std::max(first, now - ledger::kLongestLedger)), until};
   }
@@ -115,8 +126,7 @@ class HourWalker {
     if (hours.empty()) return std::nullopt;
     Database database = store_.reader();
     if (hours.from != done_until_) memory_ = memory_after(database, hours.from - kPageSeconds);
-    const View view = load_view(
-        store_, catalog_, Selection{{hours.from - kPageContext, hours.to + kPageContext}}, {});
+    const View view = view_around(hours);
     std::vector<WorkedPage> pages;
     ledger::write_pages(view.snapshot, hours, now_, memory_, [&](LedgerPage page) {
       const int64_t rows = count_rows(view.snapshot, page.span());
@@ -140,6 +150,16 @@ class HourWalker {
   [[nodiscard]] const LedgerState& state() const { return state_; }
 
  private:
+  [[nodiscard]] View view_around(Interval hours) const {
+    // Beyond this, what memory has before the hours must do for their context.
+    constexpr uint64_t kMostBytes = uint64_t{1} << 30;
+    const Interval around{hours.from - kPageContext, hours.to + kPageContext};
+    if (kept_ != nullptr && kept_->covers(hours.from) &&
+        store_.reach(around.to, kMostBytes) > around.from)
+      return kept_->view("", {});
+    return load_view(store_, catalog_, Selection{around}, {}, kept_);
+  }
+
   [[nodiscard]] Interval next_hours() const {
     constexpr uint64_t kBatchBytes = uint64_t{16} << 20;
     constexpr double kMostHours = 512;
@@ -158,6 +178,7 @@ class HourWalker {
 
   const Store& store_;
   const Catalog& catalog_;
+  KeptJoin* kept_;
   LedgerState state_;
   Time now_;
   Interval range_;
@@ -208,7 +229,8 @@ void read_pages(const Store& store, const std::map<Time, LedgerPage>& fresh, Int
 
 }  // namespace
 
-bool settle_ledger(Store& store, const Catalog& catalog, const std::function<bool()>& go_on) {
+bool settle_ledger(Store& store, const Catalog& catalog, const std::function<bool()>& go_on,
+                   KeptJoin* kept) {
   // Live data is seldom later than this, and so seldom unsettles an hour.
   constexpr double kGrace = 300;
   LedgerState state;
@@ -221,7 +243,7 @@ bool settle_ledger(Store& store, const Catalog& catalog, const std::function<boo
   });
   const std::optional<Time> now = store.newest();
   if (!now) return true;
-  HourWalker walker(store, catalog, std::move(state), *now,
+  HourWalker walker(store, catalog, kept, std::move(state), *now,
                     start_of_page(*now - kPageContext - kGrace));
   while (const auto pages = walker.next()) {
     store.transact([&](Database& database) {
@@ -233,7 +255,7 @@ bool settle_ledger(Store& store, const Catalog& catalog, const std::function<boo
   return true;
 }
 
-ledger::Book open_ledger(const Store& store, const Catalog& catalog) {
+ledger::Book open_ledger(const Store& store, const Catalog& catalog, KeptJoin* kept) {
   const std::optional<Time> now = store.newest();
   if (!now) return ledger::book_of(load_view(store, catalog, Selection(), {}).snapshot);
   Database database = store.reader();
@@ -242,7 +264,8 @@ ledger::Book open_ledger(const Store& store, const Catalog& catalog) {
     const Transaction one_moment(database);
     state = read_ledger_state(database);
   }
-  HourWalker walker(store, catalog, std::move(state), *now, start_of_page(*now) + kPageSeconds);
+  HourWalker walker(store, catalog, kept, std::move(state), *now,
+                    start_of_page(*now) + kPageSeconds);
   const auto fresh = std::make_shared<std::map<Time, LedgerPage>>();
   while (auto pages = walker.next()) {
     for (WorkedPage& worked : *pages) fresh->emplace(worked.page.from, std::move(worked.page));

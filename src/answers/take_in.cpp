@@ -13,7 +13,7 @@ std::vector<std::string> take_in(Store& store, const Catalog& catalog, const Del
       [&](std::string_view name, std::span<const Label> labels) {
         return is_wanted(catalog, name, labels);
       },
-      store.clock());
+      store.clock(), store.spellings());
   read(batch);
   return store.write(std::move(batch));
 }

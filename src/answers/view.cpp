@@ -22,6 +22,7 @@ void admit_damage(const View& view, Diagnosis& diagnosis) {
             : "no loss shows, but some of the stored data for this period is damaged";
     diagnosis.lost_gpu_hours.reset();
   };
+  diagnosis.warnings.insert(diagnosis.warnings.end(), view.notes.begin(), view.notes.end());
   for (const std::string& problem : view.damage)
     admit("damaged-store", problem,
           "Restore that file from a backup, or delete it and import its period again.");

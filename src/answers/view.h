@@ -21,6 +21,8 @@ struct View {
   Time read_from = -kForever;
   // What a remote server says that it has left out.
   std::vector<std::string> gaps;
+  // Warnings that leave the verdict as it is.
+  std::vector<std::string> notes;
 };
 
 // As the functions of analysis, but damage and gaps are blind spots, and leave no job called

@@ -9,6 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include <memory>
+#include <span>
 #include "model/entity.h"
 #include "model/time.h"
 
@@ -69,8 +71,20 @@ struct Relation {
 };
 
 // Entities, and the relations between them with the time for which each held. It has no samples.
+// Copies share it until one of them changes.
 class Graph {
  public:
+  // A relation as one of its ends has it, with enough that a walk seldom opens the relation.
+  struct Edge {
+    EntityRef other = kNoEntity;
+    uint32_t relation = 0;
+    RelationKind kind = RelationKind::kContains;
+    EntityKind other_kind = EntityKind::kHost;
+    bool outgoing = false;
+    // It holds for all time.
+    bool lasting = false;
+  };
+
   // Finds the entity with this identity, or adds `entity` under it.
   EntityRef intern(const std::string& identity, Entity entity);
   // For an entity whose id is its identity. A part is related to its owner for all time.
@@ -79,21 +93,43 @@ class Graph {
   // From now on `intern` gives this part for another name too, unless that name is taken.
   void add_name(EntityRef part, std::string_view name);
   // The first word stands.
-  void add_serial(EntityRef entity, std::string_view serial) {
-    if (entities_[entity].serial.empty()) entities_[entity].serial = serial;
-  }
+  void add_serial(EntityRef entity, std::string_view serial);
 
   // A switch's forwarding table: traffic for the NIC `destination` leaves through `port`.
   void add_route(EntityRef port, EntityRef destination);
-  [[nodiscard]] bool has_routes(EntityRef owner) const { return routes_.contains(owner); }
+  [[nodiscard]] bool has_routes(EntityRef owner) const { return data_->routes.contains(owner); }
   [[nodiscard]] std::optional<EntityRef> route(EntityRef owner, EntityRef destination) const;
 
   // Joins the relation to an equal one whose interval it touches.
   void relate(const Relation& relation);
+  // Lays the edges side by side, for quick walks. It may still be changed afterwards.
+  void pack();
 
-  [[nodiscard]] const Entity& operator[](EntityRef entity) const { return entities_[entity]; }
-  [[nodiscard]] EntityRef size() const { return static_cast<EntityRef>(entities_.size()); }
+  [[nodiscard]] const Entity& operator[](EntityRef entity) const { return data_->entities[entity]; }
+  [[nodiscard]] EntityRef size() const { return static_cast<EntityRef>(data_->entities.size()); }
   [[nodiscard]] std::vector<EntityRef> all(EntityKind kind) const;
+
+  // The same as the entity has, from a smaller table.
+  [[nodiscard]] EntityKind kind_of(EntityRef entity) const { return data_->nodes[entity].kind; }
+  [[nodiscard]] EntityRef owner_of(EntityRef entity) const { return data_->nodes[entity].owner; }
+  [[nodiscard]] const Relation& relation_of(const Edge& edge) const {
+    return data_->relations[edge.relation];
+  }
+
+  // As `from` and `to`, but they copy nothing. `visit` takes an Edge, and must not change the
+  // graph.
+  template <typename Visit>
+  void each_from(EntityRef source, RelationKind kind, Interval during, const Visit& visit) const {
+    for (const Edge& edge : edges_of(source)) {
+      if (edge.kind == kind && edge.outgoing && held(edge, during)) visit(edge);
+    }
+  }
+  template <typename Visit>
+  void each_to(EntityRef target, RelationKind kind, Interval during, const Visit& visit) const {
+    for (const Edge& edge : edges_of(target)) {
+      if (edge.kind == kind && !edge.outgoing && held(edge, during)) visit(edge);
+    }
+  }
 
   // The relations of a kind that held at any time in `during`.
   [[nodiscard]] std::vector<Relation> from(EntityRef source, RelationKind kind,
@@ -109,15 +145,35 @@ class Graph {
   [[nodiscard]] EntityRef host_of(EntityRef entity) const;
 
  private:
-  [[nodiscard]] std::vector<Relation> select(const std::vector<uint32_t>& candidates,
-                                             RelationKind kind, Interval during) const;
+  struct Node {
+    // Its place in `edges`.
+    uint32_t first = 0;
+    uint32_t count = 0;
+    uint32_t room = 0;
+    EntityRef owner = kNoEntity;
+    EntityKind kind = EntityKind::kHost;
+  };
+  struct Data {
+    std::vector<Entity> entities;
+    std::vector<Node> nodes;
+    std::vector<Edge> edges;
+    std::vector<Relation> relations;
+    std::unordered_map<std::string, EntityRef> by_identity;
+    std::unordered_map<EntityRef, std::unordered_map<EntityRef, EntityRef>> routes;
+  };
 
-  std::vector<Entity> entities_;
-  std::unordered_map<std::string, EntityRef> by_identity_;
-  std::vector<Relation> relations_;
-  std::vector<std::vector<uint32_t>> outgoing_;
-  std::vector<std::vector<uint32_t>> incoming_;
-  std::unordered_map<EntityRef, std::unordered_map<EntityRef, EntityRef>> routes_;
+  [[nodiscard]] std::span<const Edge> edges_of(EntityRef entity) const {
+    const Node& node = data_->nodes[entity];
+    return {data_->edges.data() + node.first, node.count};
+  }
+  [[nodiscard]] bool held(const Edge& edge, Interval during) const {
+    return (edge.lasting ? Interval() : relation_of(edge).valid).overlaps(during);
+  }
+  // To change it.
+  Data& own();
+  void add_edge(EntityRef entity, const Edge& edge);
+
+  std::shared_ptr<Data> data_ = std::make_shared<Data>();
 };
 
 }  // namespace yg

@@ -47,25 +47,33 @@ void Collector::add(const CollectiveFact& fact) {
 }
 
 Snapshot Collector::finish(std::string_view default_job) && {
+  observed_.series.seal();
+  return std::move(*this).finish(default_job,
+                                 std::make_shared<SeriesStore>(std::move(observed_.series)), true);
+}
+
+Snapshot Collector::finish(std::string_view default_job, std::shared_ptr<const SeriesStore> store,
+                           bool lapsed) && {
   name_adapters_by_guid(observed_);
   observed_.seal();
-  const HostNames names(observed_, catalog_);
+  const KnownSeries series(store->list(lapsed), catalog_);
+  const HostNames names(observed_, series);
   Snapshot snapshot(catalog_);
-  snapshot.series = std::move(observed_.series);
+  snapshot.series = std::move(store);
   Identities identities(snapshot.graph, names);
   FabricEnds ends(observed_.cables, identities);
   DerivedSeries derived(snapshot);
 
-  join_adapter_names(observed_.inventory, identities, snapshot);
+  join_adapter_names(observed_.inventory, series, identities);
   join_cables(observed_.cables, ends, snapshot.graph);
 
   join_link_rates(observed_.cables, ends, snapshot.graph, derived);
   join_port_readings(observed_.port_readings, ends, derived, snapshot);
   join_routes(observed_.forwarding_tables, ends, identities, snapshot);
-  std::vector<JobLabel> job_labels = join_series(observed_.volumes, identities, snapshot);
+  std::vector<JobLabel> job_labels = join_series(series, observed_.volumes, identities, snapshot);
   join_vanished_cables(derived, snapshot);
   join_listed_gpus(observed_.topologies, identities);
-  join_agents(job_labels, identities, snapshot);
+  join_agents(series, job_labels, identities, snapshot);
   join_volumes(observed_.volumes, identities);
   join_jobs(observed_, job_labels, default_job, identities, snapshot);
   join_topologies(observed_.topologies, identities);
@@ -77,6 +85,8 @@ Snapshot Collector::finish(std::string_view default_job) && {
   join_nodes(observed_.nodes, identities, snapshot);
   join_events(observed_.host_events, identities, snapshot);
   join_collective_timings(snapshot);
+  snapshot.graph.pack();
+  snapshot.note_newest_of_jobs();
   return snapshot;
 }
 

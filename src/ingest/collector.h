@@ -34,9 +34,18 @@ class Collector final : public Sink {
   void add(const NodeTopology& topology) override { observed_.topologies.push_back(topology); }
   void add(const CollectiveDump& dump) override { observed_.dumps.push_back(dump); }
 
+  void add_steps(const std::string& job, const StepTable& steps) {
+    observed_.steps[job].merge(steps);
+  }
+
   [[nodiscard]] const Observed& observed() const { return observed_; }
+  // For series that are wanted, and come in bulk.
+  [[nodiscard]] SeriesStore& series_store() { return observed_.series; }
   // Data that names no job goes to `default_job`, which may be empty.
   Snapshot finish(std::string_view default_job) &&;
+  // With these series in place of its own. `lapsed` is as for SeriesStore::list.
+  Snapshot finish(std::string_view default_job, std::shared_ptr<const SeriesStore> store,
+                  bool lapsed) &&;
 
  private:
   const Catalog& catalog_;

@@ -13,13 +13,16 @@ bool DerivedSeries::wants(std::string_view metric) const {
 void DerivedSeries::add(EntityRef entity, std::string_view metric, double value,
                         std::optional<Time> time) {
   const std::string number = std::to_string(entity);
-  const SeriesId id = snapshot_.derived.intern(metric, std::array{Label{"entity", number}});
-  snapshot_.derived.append(id, time ? std::llround(*time * 1e3) : kNoTimestamp, value);
+  const SeriesId id = series_->intern(metric, std::array{Label{"entity", number}});
+  series_->append(id, time ? std::llround(*time * 1e3) : kNoTimestamp, value);
 }
 
 void DerivedSeries::bind() && {
-  snapshot_.derived.seal();
-  for (const Series& series : snapshot_.derived.all()) {
+  series_->seal();
+  snapshot_.derived = series_;
+  const SeriesList list = series_->list();
+  for (const SeriesList::Entry& entry : list.all()) {
+    const Series& series = *entry.series;
     const auto entity = static_cast<EntityRef>(std::stoul(std::string(series.label("entity"))));
     for (const MetricRule& rule : snapshot_.catalog->rules_for(series.name())) {
       snapshot_.signals.bind(entity, {&series, &rule});

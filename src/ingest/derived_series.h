@@ -3,6 +3,7 @@
 #include <optional>
 #include <string_view>
 
+#include <memory>
 #include "ingest/snapshot.h"
 
 namespace yg {
@@ -20,6 +21,7 @@ class DerivedSeries {
 
  private:
   Snapshot& snapshot_;
+  std::shared_ptr<SeriesStore> series_ = std::make_shared<SeriesStore>();
 };
 
 }  // namespace yg

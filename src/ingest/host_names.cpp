@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include <unordered_set>
+#include <utility>
 #include "ingest/series_labels.h"
 
 namespace yg {
@@ -49,7 +51,17 @@ bool names_no_host(std::string_view written) {
 
 }  // namespace
 
-HostNames::HostNames(const Observed& observed, const Catalog& catalog) {
+void put_host_labels(const LabelSet& labels, const Exporter& exporter, std::string& key) {
+  key = label_for(labels, exporter, LabelRole::kHost);
+  labels.each([&](Label label) {
+    if (std::ranges::count(kHostLabels, label.name) + std::ranges::count(kPathLabels, label.name) ==
+        0)
+      return;
+    for (const std::string_view part : {label.name, label.value}) (key += '\0') += part;
+  });
+}
+
+HostNames::HostNames(const Observed& observed, const KnownSeries& series) {
   for (const JobRecord& job : observed.jobs) {
     for (const std::string& host : job.hosts) note(host, "scheduler");
   }
@@ -66,7 +78,8 @@ HostNames::HostNames(const Observed& observed, const Catalog& catalog) {
   }
   note_cluster(observed);
   for (const auto& [name, spelling] : spellings_) known_.insert(name);
-  for (const Series& series : observed.series.all()) note_series(series, catalog);
+  note_instances(series);
+  note_series(series);
 }
 
 void HostNames::note_cluster(const Observed& observed) {
@@ -116,16 +129,45 @@ void HostNames::note(std::string_view written, std::string_view source) {
   if (first->second != domain) ambiguous_.insert(key);
 }
 
-void HostNames::note_series(const Series& series, const Catalog& catalog) {
-  const std::string_view instance = series.label("instance");
-  note(instance, series.name());
-  if (series.name() == kUnameMetric) alias(instance, series.label("nodename"));
-  const auto rules = catalog.rules_for(series.name());
-  if (rules.empty()) return;
-  const auto own = label_for(series, catalog.exporter_of(rules.front()), LabelRole::kHost);
-  note(own, "own label");
-  // A gateway or a proxy is the instance of many hosts, and only an address stands for one.
-  if (is_address(short_name(instance))) alias(instance, own);
+// Each metric is a source of its own, since each exporter may write the domain its own way.
+void HostNames::note_instances(const KnownSeries& series) {
+  std::unordered_set<std::string_view> instances;
+  std::unordered_map<std::string, std::set<std::string>> long_names;
+  for (const SeriesList::Group& group : series.groups()) {
+    const std::string_view instance = (*group.labels)["instance"];
+    if (!instances.insert(instance).second) continue;
+    note(short_name(instance), "");
+    if (without_port(instance) != short_name(instance))
+      long_names[lower_case(short_name(instance))].insert(lower_case(without_port(instance)));
+  }
+  std::erase_if(long_names, [](const auto& entry) { return entry.second.size() < 2; });
+  if (long_names.empty()) return;
+  for (const SeriesList::Group& group : series.groups()) {
+    const std::string_view instance = (*group.labels)["instance"];
+    if (!long_names.contains(lower_case(short_name(instance)))) continue;
+    for (const SeriesList::Entry& entry : group.entries) note(instance, entry.metric->name);
+  }
+}
+
+void HostNames::note_series(const KnownSeries& series) {
+  std::pair<std::string_view, std::string_view> last;
+  for (const SeriesList::Group& group : series.groups()) {
+    const Exporter* done = nullptr;
+    for (const SeriesList::Entry& entry : group.entries) {
+      const Exporter* const exporter = series.exporter_of(entry);
+      if (exporter == nullptr || std::exchange(done, exporter) == exporter) continue;
+      const auto own = label_for(*group.labels, *exporter, LabelRole::kHost);
+      if (own.empty()) continue;
+      const std::string_view instance = (*group.labels)["instance"];
+      if (std::exchange(last, {own, instance}) == std::pair(own, instance)) continue;
+      note(own, "own label");
+      // A gateway or a proxy is the instance of many hosts, and only an address stands for one.
+      if (is_address(short_name(instance))) alias(instance, own);
+    }
+  }
+  series.each_named(kUnameMetric, [&](const Series& uname) {
+    alias(uname.label("instance"), uname.label("nodename"));
+  });
 }
 
 void HostNames::alias(std::string_view address, std::string_view name) {
@@ -151,17 +193,17 @@ std::string HostNames::resolve(std::string_view written) const {
   return spelling == spellings_.end() ? key : spelling->second;
 }
 
-std::string HostNames::of_series(const Series& series, const Exporter& exporter) const {
+std::string HostNames::of_series(const LabelSet& labels, const Exporter& exporter) const {
   std::vector<std::string> candidates;
   const auto consider = [&](std::string_view written) {
     if (!names_no_host(written) || aliases_.contains(lower_case(short_name(written)))) {
       candidates.push_back(resolve(written));
     }
   };
-  consider(label_for(series, exporter, LabelRole::kHost));
+  consider(label_for(labels, exporter, LabelRole::kHost));
   if (!candidates.empty() && is_known(candidates.front())) return candidates.front();
-  for (const std::string_view label : kHostLabels) consider(series.label(label));
-  for (const std::string_view label : kPathLabels) consider(series.label(label));
+  for (const std::string_view label : kHostLabels) consider(labels[label]);
+  for (const std::string_view label : kPathLabels) consider(labels[label]);
 
   auto best = std::ranges::find_if(candidates, [&](auto& name) { return is_known(name); });
   if (best == candidates.end()) best = std::ranges::find_if_not(candidates, is_address);

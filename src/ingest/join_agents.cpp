@@ -13,13 +13,14 @@ namespace {
 
 class AgentJoiner {
  public:
-  AgentJoiner(Identities& identities, Snapshot& snapshot)
-      : identities_(identities), snapshot_(snapshot) {}
+  AgentJoiner(const KnownSeries& series, Identities& identities, Snapshot& snapshot)
+      : series_(series), identities_(identities), snapshot_(snapshot) {}
 
   void join(std::vector<JobLabel>& labels) {
     each(agent_series::kLook, [&](const Series& series, EntityRef host) {
       looks_[host] = series.samples();
-      if (series.samples().back().value == 1) snapshot_.logged_hosts.insert(host);
+      if (!looks_[host].empty() && looks_[host].back().value == 1)
+        snapshot_.logged_hosts.insert(host);
     });
     each(agent_series::kDropped,
          [&](const Series& series, EntityRef host) { note_losses(series, host); });
@@ -42,10 +43,9 @@ class AgentJoiner {
 
   template <typename Visit>
   void each(std::string_view name, const Visit& visit) {
-    for (const Series& series : snapshot_.series.all()) {
-      if (series.name() == name && !series.samples().empty())
-        visit(series, identities_.host(series.label("host")));
-    }
+    series_.each_named(name, [&](const Series& series) {
+      if (series.count() > 0) visit(series, identities_.host(series.label("host")));
+    });
   }
 
   // From the last look before `seen` to the first after it.
@@ -58,7 +58,7 @@ class AgentJoiner {
   }
 
   std::optional<JobLabel> label_of(const Series& series, EntityRef host) {
-    const Interval seen{series.samples().front().time, series.samples().back().time};
+    const Interval seen = series.seen();
     GpuSighting sighting{host, std::nullopt, normal_uuid(series.label("uuid")),
                          PciAddress::parse(series.label("pci")), seen};
     const std::string_view written = series.label("index");
@@ -72,16 +72,19 @@ class AgentJoiner {
                     .pod = std::string(series.label("pod")),
                     .pod_namespace = std::string(series.label("namespace")),
                     .bounds = bounds_of(seen, host),
-                    .mounts = mounts_[owner_of(series, host)]};
+                    .mounts = mounts_[owner_of(series, host)],
+                    .series = &series};
   }
 
   // A total that the first of several looks has already is from before the data.
   void note_losses(const Series& series, EntityRef host) {
     const std::span<const Sample> looks = looks_[host];
-    const Sample first = series.samples().front();
+    const std::vector<Sample> totals = series.samples();
+    if (totals.empty()) return;
+    const Sample first = totals.front();
     double last = looks.size() > 1 && first.time <= looks.front().time ? first.value : 0;
     double lost = 0;
-    for (const Sample& total : series.samples()) {
+    for (const Sample& total : totals) {
       lost += total.value < last ? total.value : total.value - last;
       last = total.value;
     }
@@ -92,16 +95,18 @@ class AgentJoiner {
         fmt::format("the agent on {} dropped {:.0f} {}", snapshot_.graph[host].name, lost, kind));
   }
 
+  const KnownSeries& series_;
   Identities& identities_;
   Snapshot& snapshot_;
-  std::map<EntityRef, std::span<const Sample>> looks_;
+  std::map<EntityRef, std::vector<Sample>> looks_;
   std::map<Owner, std::map<std::string, std::string>> mounts_;
 };
 
 }  // namespace
 
-void join_agents(std::vector<JobLabel>& labels, Identities& identities, Snapshot& snapshot) {
-  AgentJoiner(identities, snapshot).join(labels);
+void join_agents(const KnownSeries& series, std::vector<JobLabel>& labels, Identities& identities,
+                 Snapshot& snapshot) {
+  AgentJoiner(series, identities, snapshot).join(labels);
 }
 
 }  // namespace yg

@@ -84,10 +84,16 @@ void add_code_changes(EntityRef device, std::string_view signal, std::string_vie
                       Snapshot& snapshot) {
   std::vector<Sample> codes;
   Time watched_from = kForever;
+  bool any_code = false;
   for (const auto& binding : snapshot.signals.bindings(device)) {
-    const auto samples = binding.series->samples();
-    if (!samples.empty()) watched_from = std::min(watched_from, samples.front().time);
+    watched_from = std::min(watched_from, binding.series->seen().from);
+    any_code =
+        any_code || (binding.rule->signal == signal && binding.series->summary().greatest > 0);
+  }
+  if (!any_code) return;
+  for (const auto& binding : snapshot.signals.bindings(device)) {
     if (binding.rule->signal != signal) continue;
+    const auto samples = binding.series->samples();
     for (size_t i = 0; i < samples.size(); ++i) {
       const bool changed = i == 0 || samples[i].value != samples[i - 1].value;
       if (changed && is_real_value(samples[i].value, *binding.rule)) codes.push_back(samples[i]);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "ingest/joins.h"
 
 namespace yg {
@@ -27,21 +28,24 @@ EntityRef network_of(const InventoryEntry& entry, std::span<const InventoryEntry
 
 }  // namespace
 
-void join_adapter_names(std::span<const InventoryEntry> inventory, Identities& identities,
-                        Snapshot& snapshot) {
-  Graph& graph = snapshot.graph;
+void join_adapter_names(std::span<const InventoryEntry> inventory, const KnownSeries& series,
+                        Identities& identities) {
+  Graph& graph = identities.graph();
   for (const InventoryEntry& entry : inventory) {
     if (entry.interface.empty()) continue;
     graph.add_name(graph.intern(EntityKind::kNic, entry.nic, identities.host(entry.host)),
                    entry.interface);
   }
-  for (const Series& series : snapshot.series.all()) {
-    const std::string_view device = series.label("device");
-    const auto rules = snapshot.catalog->rules_for(series.name());
-    if (!device.starts_with("roce") || rules.empty()) continue;
-    const std::string host =
-        identities.names().of_series(series, snapshot.catalog->exporter_of(rules.front()));
-    name_interfaces_by_address(device, graph.intern(EntityKind::kHost, host), graph);
+  for (const SeriesList::Group& group : series.groups()) {
+    const std::string_view device = (*group.labels)["device"];
+    if (!device.starts_with("roce")) continue;
+    const Exporter* done = nullptr;
+    for (const SeriesList::Entry& entry : group.entries) {
+      const Exporter* const exporter = series.exporter_of(entry);
+      if (exporter == nullptr || std::exchange(done, exporter) == exporter) continue;
+      const std::string host = identities.names().of_series(*group.labels, *exporter);
+      name_interfaces_by_address(device, graph.intern(EntityKind::kHost, host), graph);
+    }
   }
 }
 

@@ -226,7 +226,10 @@ void join_jobs(Observed& observed, std::span<const JobLabel> written_labels,
   JobJoiner joiner(identities, snapshot);
   joiner.add_scheduled(observed.jobs);
   for (const auto& entry : observed.steps) {
-    joiner.each_named(named(entry.first), [&](Job& job) { job.steps.merge(entry.second); });
+    joiner.each_named(named(entry.first), [&](Job& job) {
+      job.steps.merge(entry.second);
+      job.written_as.insert(entry.first);
+    });
   }
   for (const JobEvent& event : observed.job_events) {
     joiner.each_named(named(event.job), [&](Job& job) { job.events.push_back(event); });
@@ -236,7 +239,10 @@ void join_jobs(Observed& observed, std::span<const JobLabel> written_labels,
   }
   for (const CollectiveFact& fact : observed.collective_facts) {
     if (std::holds_alternative<BandwidthTest>(fact.what)) continue;
-    joiner.each_named(named(fact.job), [&](Job& job) { job.collective_facts.push_back(fact); });
+    joiner.each_named(named(fact.job), [&](Job& job) {
+      job.collective_facts.push_back(fact);
+      job.written_as.insert(fact.job);
+    });
   }
   const bool only_metrics =
       snapshot.jobs.empty() && labels.empty() && !snapshot.graph.all(EntityKind::kGpu).empty();

@@ -3,6 +3,9 @@
 #include <charconv>
 #include <map>
 
+#include <algorithm>
+#include <set>
+#include <unordered_map>
 #include "ingest/device_names.h"
 #include "ingest/joins.h"
 #include "ingest/series_labels.h"
@@ -19,98 +22,138 @@ std::optional<Number> whole_number(std::string_view text, int base = 10) {
   return number;
 }
 
-Interval seen_period(const Series& series) {
-  const auto samples = series.samples();
-  if (samples.empty()) return {kForever, -kForever};
-  return {samples.front().time, samples.back().time};
-}
+// The series that share their labels and their exporter, and so their entity.
+struct Subject {
+  const SeriesList::Group* group = nullptr;
+  const Exporter* exporter = nullptr;
+  Interval seen{kForever, -kForever};
+  const Series* latest = nullptr;
+  // One whose value is the GPU's index.
+  const Series* index = nullptr;
+  // Found when first needed.
+  mutable EntityRef host = kNoEntity;
+
+  [[nodiscard]] const LabelSet& labels() const { return *group->labels; }
+  [[nodiscard]] std::string_view operator[](LabelRole role) const {
+    return label_for(labels(), *exporter, role);
+  }
+};
 
 bool is_shared_source(std::string_view source) {
   return source.find(':') != std::string_view::npos || source.starts_with("//");
 }
 
-bool is_placed_by_path(const Series& series) {
-  return !series.label("__file__").empty() || !series.label("__folder__").empty();
+bool is_placed_by_path(const Subject& subject) {
+  return !subject.labels()["__file__"].empty() || !subject.labels()["__folder__"].empty();
 }
 
 std::optional<int> index_in_value(const Series& series) {
   constexpr double kMostGpus = 1024;
-  const double index =
-      series.samples().empty() ? series.untimed().value_or(-1) : series.samples().front().value;
+  const std::vector<Sample> samples = series.samples();
+  const double index = samples.empty() ? series.untimed().value_or(-1) : samples.front().value;
   return index >= 0 && index < kMostGpus ? std::optional(static_cast<int>(index)) : std::nullopt;
 }
 
 class SeriesJoiner {
  public:
-  SeriesJoiner(Identities& identities, Snapshot& snapshot)
-      : identities_(identities), snapshot_(snapshot), graph_(snapshot.graph) {}
+  SeriesJoiner(const KnownSeries& series, Identities& identities, Snapshot& snapshot)
+      : series_(series), identities_(identities), snapshot_(snapshot), graph_(snapshot.graph) {}
 
   std::vector<JobLabel> join(std::span<const VolumeLayout> layouts) {
     for (const VolumeLayout& layout : layouts)
       note_mount(identities_.host(layout.host), layout.source, layout.mount_point);
+    const std::vector<Subject> subjects = find_subjects();
+    for (const Subject& subject : subjects) {
+      if (subject.exporter->entity == EntityKind::kGpu) note_gpu_host(subject);
+    }
     std::vector<GpuSighting> gpus;
-    each_rule([&](const Series& series, const MetricRule&, const Exporter& exporter) {
-      if (exporter.entity == EntityKind::kGpu) note_gpu_host(series, exporter);
-    });
-    each_rule([&](const Series& series, const MetricRule& rule, const Exporter& exporter) {
-      if (exporter.entity == EntityKind::kGpu) gpus.push_back(sighting(series, exporter));
-      if (rule.signal == "gpu_index" && exporter.entity == EntityKind::kGpu)
-        gpus.back().index = index_in_value(series);
-      if (exporter.entity == EntityKind::kVolume) note_mount(series, exporter);
-    });
+    for (const Subject& subject : subjects) {
+      if (subject.exporter->entity == EntityKind::kVolume) note_mount(subject);
+      if (subject.exporter->entity != EntityKind::kGpu) continue;
+      gpus.push_back(sighting(subject));
+      if (subject.index != nullptr) gpus.back().index = index_in_value(*subject.index);
+    }
     identities_.add_gpus(std::move(gpus));
 
     std::vector<JobLabel> labels;
-    each_rule([&](const Series& series, const MetricRule& rule, const Exporter& exporter) {
-      const auto entity = entity_of(series, exporter);
-      if (!entity) {
-        snapshot_.unjoined.insert(fmt::format("{} has no label that names its {}", series.name(),
-                                              name_of(exporter.entity)));
-        return;
-      }
-      bind(*entity, series, rule, exporter);
-      const auto job = label_for(series, exporter, LabelRole::kJob);
-      const auto pod = label_for(series, exporter, LabelRole::kPod);
-      if (job.empty() && (pod.empty() || pod.find("exporter") != std::string_view::npos)) return;
-      labels.push_back({std::string(job), *entity, seen_period(series), std::string(pod),
-                        std::string(label_for(series, exporter, LabelRole::kNamespace))});
-    });
+    for (const Subject& subject : subjects) {
+      const auto entity = entity_of(subject);
+      each_rule(*subject.group,
+                [&](const Series& series, const MetricRule& rule, const Exporter& exporter) {
+                  if (&exporter != subject.exporter) return;
+                  if (entity) {
+                    bind(*entity, subject, series, rule);
+                  } else {
+                    snapshot_.unjoined.insert(fmt::format("{} has no label that names its {}",
+                                                          series.name(), name_of(exporter.entity)));
+                  }
+                });
+      const auto job = subject[LabelRole::kJob];
+      const auto pod = subject[LabelRole::kPod];
+      if (!entity ||
+          (job.empty() && (pod.empty() || pod.find("exporter") != std::string_view::npos)))
+        continue;
+      labels.push_back({.job = std::string(job),
+                        .gpu = *entity,
+                        .seen = subject.seen,
+                        .pod = std::string(pod),
+                        .pod_namespace = std::string(subject[LabelRole::kNamespace]),
+                        .series = subject.latest});
+    }
     return labels;
   }
 
  private:
   template <typename Visit>
-  void each_rule(const Visit& visit) const {
-    for (const Series& series : snapshot_.series.all()) {
-      for (const MetricRule& rule : snapshot_.catalog->rules_for(series.name())) {
-        if (rule.seen_once && series.samples().size() > 1) continue;
-        if (!passes_filters(rule, [&](std::string_view name) { return series.label(name); }))
-          continue;
-        visit(series, rule, snapshot_.catalog->exporter_of(rule));
+  void each_rule(const SeriesList::Group& group, const Visit& visit) const {
+    for (const SeriesList::Entry& entry : group.entries) {
+      for (const MetricRule& rule : series_.rules_for(entry)) {
+        if (rule.seen_once && entry.series->count() > 1) continue;
+        if (passes_filters(rule, [&](std::string_view name) { return (*group.labels)[name]; }))
+          visit(*entry.series, rule, snapshot_.catalog->exporter_of(rule));
       }
     }
   }
 
-  EntityRef host_of(const Series& series, const Exporter& exporter) {
-    if (&series != last_series_) {
-      last_series_ = &series;
-      const std::string name = identities_.names().of_series(series, exporter);
-      last_host_ = graph_.intern(EntityKind::kHost, name);
-      if (name == kUnknownHost) {
-        snapshot_.unjoined.insert(fmt::format("series of {} name no host", exporter.name));
-      }
+  [[nodiscard]] std::vector<Subject> find_subjects() const {
+    std::vector<Subject> subjects;
+    subjects.reserve(series_.groups().size());
+    for (const SeriesList::Group& group : series_.groups()) {
+      const auto first = std::ssize(subjects);
+      each_rule(group, [&](const Series& series, const MetricRule& rule, const Exporter& exporter) {
+        const auto known = std::ranges::find(subjects.begin() + first, subjects.end(), &exporter,
+                                             &Subject::exporter);
+        Subject& subject =
+            known == subjects.end() ? subjects.emplace_back(Subject{&group, &exporter}) : *known;
+        const Interval seen = series.seen();
+        if (seen.to >= subject.seen.to) subject.latest = &series;
+        subject.seen = {std::min(subject.seen.from, seen.from), std::max(subject.seen.to, seen.to)};
+        if (rule.signal == std::string_view("gpu_index")) subject.index = &series;
+      });
     }
-    return last_host_;
+    return subjects;
   }
 
-  void bind(EntityRef entity, const Series& series, const MetricRule& rule,
-            const Exporter& exporter) {
-    if (exporter.entity != EntityKind::kGpu) {
+  EntityRef host_of(const Subject& subject) {
+    if (subject.host != kNoEntity) return subject.host;
+    put_host_labels(subject.labels(), *subject.exporter, host_key_);
+    const auto [known, added] = hosts_.try_emplace(host_key_);
+    if (added) {
+      known->second = graph_.intern(
+          EntityKind::kHost, identities_.names().of_series(subject.labels(), *subject.exporter));
+    }
+    if (graph_[known->second].name == kUnknownHost)
+      snapshot_.unjoined.insert(fmt::format("series of {} name no host", subject.exporter->name));
+    return subject.host = known->second;
+  }
+
+  void bind(EntityRef entity, const Subject& subject, const Series& series,
+            const MetricRule& rule) {
+    if (subject.exporter->entity != EntityKind::kGpu) {
       snapshot_.signals.bind(entity, {&series, &rule});
       return;
     }
-    const std::string_view instance =
-        rule.per_instance ? label_for(series, exporter, LabelRole::kInstance) : "";
+    const std::string_view instance = rule.per_instance ? subject[LabelRole::kInstance] : "";
     snapshot_.signals.bind(entity, {&series, &rule, instance});
     if (instance.empty()) return;
     const std::string id = entity_id(
@@ -121,23 +164,24 @@ class SeriesJoiner {
     snapshot_.signals.bind(mig, {&series, &rule, ""});
   }
 
-  void note_gpu_host(const Series& series, const Exporter& exporter) {
-    if (is_placed_by_path(series)) return;
-    const std::string uuid = normal_uuid(label_for(series, exporter, LabelRole::kUuid));
-    if (!uuid.empty() && !gpu_hosts_.contains(uuid)) gpu_hosts_[uuid] = host_of(series, exporter);
+  void note_gpu_host(const Subject& subject) {
+    if (is_placed_by_path(subject)) return;
+    std::string uuid = normal_uuid(subject[LabelRole::kUuid]);
+    if (!uuid.empty() && !gpu_hosts_.contains(uuid))
+      gpu_hosts_.emplace(std::move(uuid), host_of(subject));
   }
 
-  GpuSighting sighting(const Series& series, const Exporter& exporter) {
-    std::string uuid = normal_uuid(label_for(series, exporter, LabelRole::kUuid));
+  GpuSighting sighting(const Subject& subject) {
+    std::string uuid = normal_uuid(subject[LabelRole::kUuid]);
     // A file's name is only a guess, and the UUID tells better.
-    const auto placed = is_placed_by_path(series) ? gpu_hosts_.find(uuid) : gpu_hosts_.end();
-    return {placed != gpu_hosts_.end() ? placed->second : host_of(series, exporter),
-            whole_number<int>(label_for(series, exporter, LabelRole::kIndex)), std::move(uuid),
-            PciAddress::parse(label_for(series, exporter, LabelRole::kPci)), seen_period(series)};
+    const auto placed = is_placed_by_path(subject) ? gpu_hosts_.find(uuid) : gpu_hosts_.end();
+    return {placed != gpu_hosts_.end() ? placed->second : host_of(subject),
+            whole_number<int>(subject[LabelRole::kIndex]), std::move(uuid),
+            PciAddress::parse(subject[LabelRole::kPci]), subject.seen};
   }
 
-  std::optional<EntityRef> gpu_of(const Series& series, const Exporter& exporter) {
-    const GpuSighting seen = sighting(series, exporter);
+  std::optional<EntityRef> gpu_of(const Subject& subject) {
+    const GpuSighting seen = sighting(subject);
     if (seen.index || seen.pci || !seen.uuid.empty()) return identities_.find_gpu(seen);
     const auto gpus = graph_.parts(seen.host, EntityKind::kGpu);
     return gpus.size() == 1 ? std::optional(gpus.front()) : std::nullopt;
@@ -163,10 +207,9 @@ class SeriesJoiner {
     return entity;
   }
 
-  void note_mount(const Series& series, const Exporter& exporter) {
-    const auto mount = label_for(series, exporter, LabelRole::kMount);
-    if (!mount.empty())
-      note_mount(host_of(series, exporter), label_for(series, exporter, LabelRole::kSource), mount);
+  void note_mount(const Subject& subject) {
+    const auto mount = subject[LabelRole::kMount];
+    if (!mount.empty()) note_mount(host_of(subject), subject[LabelRole::kSource], mount);
   }
 
   void note_mount(EntityRef host, std::string_view source, std::string_view mount) {
@@ -175,61 +218,62 @@ class SeriesJoiner {
     if (known.empty() || mount.size() < known.size()) known = mount;
   }
 
-  std::optional<EntityRef> volume_of(const Series& series, const Exporter& exporter) {
-    const auto target = label_for(series, exporter, LabelRole::kTarget);
-    const std::string source(target.empty() ? label_for(series, exporter, LabelRole::kSource)
+  std::optional<EntityRef> volume_of(const Subject& subject) {
+    const auto target = subject[LabelRole::kTarget];
+    const std::string source(target.empty() ? subject[LabelRole::kSource]
                                             : std::string_view(lustre_source(target)));
     if (source.empty()) return std::nullopt;
-    const EntityRef host = host_of(series, exporter);
+    const EntityRef host = host_of(subject);
     const auto mount = mounts_.find({host, source});
     const std::string& name = mount == mounts_.end() ? source : mount->second;
     const std::string id = entity_id(EntityKind::kVolume, {graph_[host].name, name});
     const EntityRef volume = graph_.intern(id, {EntityKind::kVolume, id, name, host, source});
     graph_.relate({host, RelationKind::kContains, volume});
     // Only a shared filesystem has statistics of its own; a local one's are its drives'.
-    if (is_shared_source(source) || label_for(series, exporter, LabelRole::kMount).empty()) {
+    if (is_shared_source(source) || subject[LabelRole::kMount].empty()) {
       graph_.relate(
           {volume, RelationKind::kBackedBy, graph_.intern(EntityKind::kFilesystem, source)});
     }
     return volume;
   }
 
-  std::optional<EntityRef> port_of(const Series& series, const Exporter& exporter) {
-    const uint64_t guid =
-        whole_number<uint64_t>(label_for(series, exporter, LabelRole::kGuid), 16).value_or(0);
+  std::optional<EntityRef> port_of(const Subject& subject) {
+    const uint64_t guid = whole_number<uint64_t>(subject[LabelRole::kGuid], 16).value_or(0);
     if (const auto nic = identities_.find_guid(EntityKind::kNic, guid)) return nic;
-    const auto name = label_for(series, exporter, LabelRole::kSwitch);
-    const auto port = label_for(series, exporter, LabelRole::kPort);
+    const auto name = subject[LabelRole::kSwitch];
+    const auto port = subject[LabelRole::kPort];
     if (port.empty() || (guid == 0 && name.empty())) return std::nullopt;
     const EntityRef owner = identities_.fabric_switch(guid, name);
-    if (graph_.to(owner, RelationKind::kContains).empty()) {
+    if (counted_switches_.insert(owner).second &&
+        graph_.to(owner, RelationKind::kContains).empty()) {
       snapshot_.unjoined.insert(
           fmt::format("{} has counters but no known cables", graph_[owner].id));
     }
     return graph_.intern(EntityKind::kPort, port, owner);
   }
 
-  std::optional<EntityRef> entity_of(const Series& series, const Exporter& exporter) {
-    const auto device = label_for(series, exporter, LabelRole::kDevice);
+  std::optional<EntityRef> entity_of(const Subject& subject) {
+    const Exporter& exporter = *subject.exporter;
+    const auto device = subject[LabelRole::kDevice];
     switch (exporter.entity) {
       case EntityKind::kGpu:
-        return gpu_of(series, exporter);
+        return gpu_of(subject);
       case EntityKind::kHost:
-        return host_of(series, exporter);
+        return host_of(subject);
       case EntityKind::kCpu:
       case EntityKind::kMemory: {
-        const EntityRef host = host_of(series, exporter);
+        const EntityRef host = host_of(subject);
         return graph_.intern(exporter.entity, std::string(graph_[host].name), host);
       }
       case EntityKind::kVolume:
-        return volume_of(series, exporter);
+        return volume_of(subject);
       case EntityKind::kPort:
-        return port_of(series, exporter);
+        return port_of(subject);
       case EntityKind::kBucket:
         // A store that does not count by bucket goes by the name of its exporter.
         return graph_.intern(exporter.entity, device.empty() ? exporter.name : device);
       case EntityKind::kFilesystem:
-        if (const auto target = label_for(series, exporter, LabelRole::kTarget); !target.empty())
+        if (const auto target = subject[LabelRole::kTarget]; !target.empty())
           return target_of(target);
         [[fallthrough]];
       case EntityKind::kRack:
@@ -239,10 +283,11 @@ class SeriesJoiner {
       default:
         if (device.empty()) return std::nullopt;
         return graph_.intern(exporter.entity, device_name(exporter.entity, device),
-                             host_of(series, exporter));
+                             host_of(subject));
     }
   }
 
+  const KnownSeries& series_;
   Identities& identities_;
   Snapshot& snapshot_;
   Graph& graph_;
@@ -250,16 +295,18 @@ class SeriesJoiner {
   std::map<std::pair<EntityRef, std::string>, std::string> mounts_;
   std::map<std::string, std::string> lustre_sources_;
   // By UUID, where a series names its host.
-  std::map<std::string, EntityRef> gpu_hosts_;
-  const Series* last_series_ = nullptr;
-  EntityRef last_host_ = kNoEntity;
+  std::unordered_map<std::string, EntityRef> gpu_hosts_;
+  // By the labels that name them.
+  std::unordered_map<std::string, EntityRef> hosts_;
+  std::string host_key_;
+  std::set<EntityRef> counted_switches_;
 };
 
 }  // namespace
 
-std::vector<JobLabel> join_series(std::span<const VolumeLayout> layouts, Identities& identities,
-                                  Snapshot& snapshot) {
-  return SeriesJoiner(identities, snapshot).join(layouts);
+std::vector<JobLabel> join_series(const KnownSeries& series, std::span<const VolumeLayout> layouts,
+                                  Identities& identities, Snapshot& snapshot) {
+  return SeriesJoiner(series, identities, snapshot).join(layouts);
 }
 
 }  // namespace yg

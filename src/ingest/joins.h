@@ -12,6 +12,7 @@
 #include "ingest/derived_series.h"
 #include "ingest/fabric_ends.h"
 #include "ingest/identities.h"
+#include "ingest/known_series.h"
 #include "ingest/observed.h"
 #include "ingest/snapshot.h"
 
@@ -29,11 +30,13 @@ struct JobLabel {
   std::optional<Interval> bounds;
   // By a path in the job's container: the host's mount point, or nothing where there is none.
   std::map<std::string, std::string> mounts;
+  // One of those that say so, and were seen last.
+  const Series* series = nullptr;
 };
 
 // An RDMA device and its interface are one adapter.
-void join_adapter_names(std::span<const InventoryEntry> inventory, Identities& identities,
-                        Snapshot& snapshot);
+void join_adapter_names(std::span<const InventoryEntry> inventory, const KnownSeries& series,
+                        Identities& identities);
 void join_cables(std::span<const Cable> cables, FabricEnds& ends, Graph& graph);
 // A link that a later discovery lacks is down.
 void join_vanished_cables(DerivedSeries& derived, Snapshot& snapshot);
@@ -43,11 +46,12 @@ void join_port_readings(std::span<const PortReading> readings, FabricEnds& ends,
                         DerivedSeries& derived, Snapshot& snapshot);
 void join_routes(std::span<const ForwardingTable> tables, const FabricEnds& ends,
                  Identities& identities, Snapshot& snapshot);
-std::vector<JobLabel> join_series(std::span<const VolumeLayout> layouts, Identities& identities,
-                                  Snapshot& snapshot);
+std::vector<JobLabel> join_series(const KnownSeries& series, std::span<const VolumeLayout> layouts,
+                                  Identities& identities, Snapshot& snapshot);
 // The GPUs of topologies that name their host, so that jobs can be placed on them.
 void join_listed_gpus(std::span<const NodeTopology> topologies, Identities& identities);
-void join_agents(std::vector<JobLabel>& labels, Identities& identities, Snapshot& snapshot);
+void join_agents(const KnownSeries& series, std::vector<JobLabel>& labels, Identities& identities,
+                 Snapshot& snapshot);
 void join_volumes(std::span<const VolumeLayout> layouts, Identities& identities);
 void join_jobs(Observed& observed, std::span<const JobLabel> labels, std::string_view default_job,
                Identities& identities, Snapshot& snapshot);

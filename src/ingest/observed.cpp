@@ -68,7 +68,6 @@ void Observed::seal() {
   seal_cluster(*this);
   for (JobRecord& job : jobs_of_pods(pods)) jobs.push_back(std::move(job));
   prefer_public_ids(jobs);
-  series.seal();
   for (auto& [job, table] : steps) table.seal();
   sort_without_repeats(jobs, [](const JobRecord& job) {
     return std::tie(job.id, job.start, job.submit, job.end, job.state, job.hosts, job.gpu_count,

@@ -6,7 +6,7 @@
 
 #include "model/cluster_observations.h"
 #include "model/observations.h"
-#include "series/series.h"
+#include "series/series_store.h"
 #include "series/step_table.h"
 
 namespace yg {

@@ -89,7 +89,11 @@ void bound_by_labels(Attempt& attempt, std::span<const JobLabel> labels, const S
   const double interval = snapshot.signals.interval(labels.front().gpu);
   if (seen.from > snapshot.signals.period().from + 2 * interval)
     attempt.period.from = seen.from - interval;
-  if (seen.to < snapshot.signals.period().to - 3 * interval) {
+  const bool read_without_it = std::ranges::all_of(labels, [&](const JobLabel& label) {
+    return snapshot.signals.last_seen(label.gpu, kForever) >
+           seen.to + kScrapesToUnlabelled * interval;
+  });
+  if (read_without_it || seen.to < snapshot.signals.period().to - kScrapesToLapsed * interval) {
     attempt.period.to = seen.to + interval / 2;
     attempt.state = JobState::kStopped;
   }
@@ -171,6 +175,11 @@ void place_job(Job& job, std::span<const JobRecord> records, std::span<const Job
     bound_by_agents(job, labels);
   } else if (records.empty()) {
     bound_by_labels(job.attempts.front(), labels, snapshot);
+  }
+  if (records.empty() && !labels.empty()) {
+    job.last_label = std::ranges::max_element(labels, {}, [](const JobLabel& label) {
+                       return label.seen.to;
+                     })->series;
   }
   join_groups(job, graph);
   for (size_t i = 0; i < job.attempts.size(); ++i) {

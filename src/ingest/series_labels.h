@@ -4,16 +4,17 @@
 #include <string_view>
 
 #include "catalog/entries.h"
-#include "series/series.h"
+#include "series/labels.h"
 
 namespace yg {
 
 // It carries no signal, but it gives an address its name.
 inline constexpr std::string_view kUnameMetric = "node_uname_info";
 
-inline std::string_view label_for(const Series& series, const Exporter& exporter, LabelRole role) {
+inline std::string_view label_for(const LabelSet& labels, const Exporter& exporter,
+                                  LabelRole role) {
   for (const std::string& name : exporter.labels.at(static_cast<size_t>(role))) {
-    if (const auto value = series.label(name); !value.empty()) return value;
+    if (const auto value = labels[name]; !value.empty()) return value;
   }
   return {};
 }

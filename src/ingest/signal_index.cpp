@@ -19,20 +19,12 @@ double translate(double value, const MetricRule& rule) {
   return value;
 }
 
-// With enough on either side to get past a run of blank values.
-std::span<const Sample> samples_near(std::span<const Sample> samples, Interval period) {
-  constexpr std::ptrdiff_t kMargin = 32;
-  const auto first = std::ranges::lower_bound(samples, period.from, {}, &Sample::time);
-  const auto last = std::ranges::upper_bound(samples, period.to, {}, &Sample::time);
-  return {std::ranges::prev(first, kMargin, samples.begin()),
-          std::ranges::next(last, kMargin, samples.end())};
-}
-
 Values read_binding(const SignalIndex::Binding& binding, const Grid& grid) {
   const MetricRule& rule = *binding.rule;
   const Series& series = *binding.series;
   std::vector<Sample> samples;
-  const auto near = samples_near(series.samples(), grid.period());
+  thread_local std::vector<Sample> near;
+  series.read(grid.period(), near);
   samples.reserve(near.size());
   for (const Sample& sample : near) {
     if (is_real_value(sample.value, rule))
@@ -74,10 +66,8 @@ bool is_real_value(double value, const MetricRule& rule) {
 void SignalIndex::bind(EntityRef entity, Binding binding) {
   if (entity >= by_entity_.size()) by_entity_.resize(entity + 1);
   by_entity_[entity].push_back(binding);
-  if (const auto samples = binding.series->samples(); !samples.empty()) {
-    period_ = {std::min(period_.from, samples.front().time),
-               std::max(period_.to, samples.back().time)};
-  }
+  const Interval seen = binding.series->seen();
+  period_ = {std::min(period_.from, seen.from), std::max(period_.to, seen.to)};
 }
 
 std::span<const SignalIndex::Binding> SignalIndex::bindings(EntityRef entity) const {
@@ -157,7 +147,9 @@ Time SignalIndex::last_seen(EntityRef entity, Time now) const {
   for (const Binding& binding : bindings(entity)) {
     // A lost GPU's name and Xid gauge stay up when all else about it has gone.
     if (binding.rule->signal == "xid" || binding.rule->signal == "gpu_listed") continue;
-    for (const Sample& sample : std::views::reverse(binding.series->samples())) {
+    if (binding.series->seen().to <= last) continue;
+    const std::vector<Sample> samples = binding.series->samples();
+    for (const Sample& sample : std::views::reverse(samples)) {
       if (sample.time <= last) break;
       if (sample.time <= now && is_real_value(sample.value, *binding.rule)) last = sample.time;
     }

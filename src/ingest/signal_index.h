@@ -39,6 +39,8 @@ class SignalIndex {
   [[nodiscard]] double interval(EntityRef entity) const;
   // From the first sample of all to the last.
   [[nodiscard]] Interval period() const { return period_; }
+  // For series that have grown since, or that hold more time than a question is about.
+  void set_period(Interval period) { period_ = period; }
 
  private:
   [[nodiscard]] Values read_ratio(EntityRef entity, const Signal& signal, const Grid& grid) const;

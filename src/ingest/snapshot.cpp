@@ -9,11 +9,16 @@
 namespace yg {
 
 std::optional<Time> Snapshot::newest_time() const {
-  Time newest = newest_log_line.value_or(-kForever);
+  const Time newest =
+      std::max({newest_log_line.value_or(-kForever), signals.period().to, newest_of_jobs});
+  return std::isfinite(newest) ? std::optional(newest) : std::nullopt;
+}
+
+void Snapshot::note_newest_of_jobs() {
+  newest_of_jobs = -kForever;
   const auto note = [&](Time time) {
-    if (std::isfinite(time)) newest = std::max(newest, time);
+    if (std::isfinite(time)) newest_of_jobs = std::max(newest_of_jobs, time);
   };
-  note(signals.period().to);
   for (const Job& job : jobs) {
     for (const Attempt& attempt : job.attempts) {
       // A running job's end is only its time limit.
@@ -28,7 +33,6 @@ std::optional<Time> Snapshot::newest_time() const {
       for (const auto& call : dump.calls) note(call.created.value_or(kNoValue));
     }
   }
-  return std::isfinite(newest) ? std::optional(newest) : std::nullopt;
 }
 
 const Job* Snapshot::find_job(std::string_view id, Time at) const {

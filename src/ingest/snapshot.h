@@ -7,12 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
 #include "catalog/catalog.h"
 #include "graph/graph.h"
 #include "ingest/signal_index.h"
 #include "model/cluster_observations.h"
 #include "model/observations.h"
-#include "series/series.h"
+#include "series/series_store.h"
 #include "series/step_table.h"
 
 namespace yg {
@@ -45,6 +46,10 @@ struct Job {
   std::vector<CollectiveDump> dumps;
   // In no set order.
   std::vector<CollectiveFact> collective_facts;
+  // The names under which its steps and collective facts came.
+  std::set<std::string> written_as;
+  // Where only exporters' labels say when it ran: the series that said so last.
+  const Series* last_label = nullptr;
 
   [[nodiscard]] Interval period() const {
     return {attempts.front().period.from, attempts.back().period.to};
@@ -69,20 +74,22 @@ struct DeviceEvent {
   std::string text;
 };
 
-// All that is known, joined. Analysis only reads it.
+// All that is known, joined. Analysis only reads it. A copy shares the graph, samples and steps.
 struct Snapshot {
   explicit Snapshot(const Catalog& known) : catalog(&known), signals(known) {}
 
   // The newest data of any kind.
   [[nodiscard]] std::optional<Time> newest_time() const;
+  // Once the jobs are whole.
+  void note_newest_of_jobs();
   // The latest of that id or alias that had started by `at`, else the first.
   [[nodiscard]] const Job* find_job(std::string_view id, Time at = kForever) const;
 
   const Catalog* catalog;
   Graph graph;
-  SeriesStore series;
+  std::shared_ptr<const SeriesStore> series;
   // What the joins made of the fabric's tools and of flow records.
-  SeriesStore derived;
+  std::shared_ptr<const SeriesStore> derived;
   SignalIndex signals;
   std::vector<Job> jobs;
   // In order of time, and those with no time first.
@@ -93,6 +100,7 @@ struct Snapshot {
   // The hosts whose kernel log was read.
   std::set<EntityRef> logged_hosts;
   std::optional<Time> newest_log_line;
+  Time newest_of_jobs = -kForever;
   // What was read and could not be tied to anything.
   std::set<std::string> unjoined;
 };

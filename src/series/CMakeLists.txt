@@ -1,1 +1,1 @@
-yg_library(series USES model)
+yg_library(series USES model LINKS Boost::headers)

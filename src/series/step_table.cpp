@@ -2,28 +2,41 @@
 
 #include <algorithm>
 #include <cmath>
+#include <compare>
+#include <tuple>
 
 namespace yg {
 
-void StepTable::append(const StepRecord& record) {
-  const StepSource source{record.from_log,
-                          record.rank.value_or(-1),
-                          record.attempt.value_or(-1),
-                          record.stage.value_or(-1),
-                          record.gpu.value_or(-1),
-                          std::string(record.host),
-                          std::string(record.gpu_uuid)};
+bool StepTable::append(const StepRecord& record) {
+  const auto numbers =
+      std::tuple(record.from_log, record.rank.value_or(-1), record.attempt.value_or(-1),
+                 record.stage.value_or(-1), record.gpu.value_or(-1));
+  const auto is_of_record = [&](const StepSource& source) {
+    return std::tie(source.from_log, source.rank, source.attempt, source.stage, source.gpu) ==
+               numbers &&
+           source.host == record.host && source.gpu_uuid == record.gpu_uuid &&
+           source.pci_address.empty();
+  };
+  if (latest_.run == nullptr || !is_of_record(latest_.run->first)) {
+    const auto [from_log, rank, attempt, stage, gpu] = numbers;
+    latest_.run = &*runs_
+                        .try_emplace({from_log, rank, attempt, stage, gpu, std::string(record.host),
+                                      std::string(record.gpu_uuid)})
+                        .first;
+  }
+  StepRun& run = latest_.run->second;
   const auto narrow = [](double value) { return static_cast<float>(value); };
-  runs_[source].push_back({record.step,
-                           record.time,
-                           narrow(record.step_s),
-                           narrow(std::isnan(record.work) ? record.flops : record.work),
-                           {narrow(record.compute_s), narrow(record.comm_s), narrow(record.data_s),
-                            narrow(record.checkpoint_s)},
-                           narrow(record.flops),
-                           narrow(record.gc_s)});
+  run.append({record.step,
+              record.time,
+              narrow(record.step_s),
+              narrow(std::isnan(record.work) ? record.flops : record.work),
+              {narrow(record.compute_s), narrow(record.comm_s), narrow(record.data_s),
+               narrow(record.checkpoint_s)},
+              narrow(record.flops),
+              narrow(record.gc_s)});
   world_size_ = std::max(world_size_, record.world_size.value_or(0));
   if (!record.checkpoint_path.empty()) note_checkpoint(record.step, record.checkpoint_path);
+  return run.size() == 1;
 }
 
 void StepTable::place(const RankPlacement& placement) {
@@ -40,30 +53,47 @@ void StepTable::note_checkpoint(int64_t step, std::string_view path) {
 }
 
 void StepTable::merge(const StepTable& other) {
+  auto place = runs_.begin();
   for (const auto& [source, steps] : other.runs_) {
-    auto& run = runs_[source];
-    run.insert(run.end(), steps.begin(), steps.end());
+    place = runs_.try_emplace(place, source);
+    place->second.append(steps);
+    ++place;
   }
   world_size_ = std::max(world_size_, other.world_size_);
   for (const auto& [step, path] : other.checkpoint_paths_) note_checkpoint(step, path);
 }
 
-void StepTable::seal() {
-  const auto order = [](const RankStep& step) {
-    return std::tuple(std::isnan(step.end) ? -kForever : step.end, step.step,
-                      std::isnan(step.seconds) ? 0 : step.seconds);
-  };
-  for (auto& [source, run] : runs_) {
-    if (!std::ranges::is_sorted(run, {}, order)) std::ranges::sort(run, {}, order);
-    const auto repeats = std::ranges::unique(run, {}, order);
-    run.erase(repeats.begin(), repeats.end());
+void StepTable::refill(const StepTable& other) {
+  auto place = runs_.begin();
+  for (const auto& [source, steps] : other.runs_) {
+    for (; place != runs_.end(); ++place) {
+      const auto order = place->first <=> source;
+      if (std::is_gt(order)) break;
+      if (std::is_lt(order)) continue;
+      (place++)->second.append(steps);
+      break;
+    }
   }
 }
 
-Interval period_of(const std::vector<RankStep>& run) {
-  const auto first = std::ranges::find_if(run, [](auto& step) { return !std::isnan(step.end); });
-  if (first == run.end()) return {kForever, -kForever};
-  return {first->end - (std::isnan(first->seconds) ? 0 : first->seconds), run.back().end};
+void StepTable::seal() {
+  for (auto& [source, run] : runs_) run.seal();
+}
+
+void StepTable::empty_runs() {
+  for (auto& [source, run] : runs_) run = {};
+}
+
+void StepTable::forget_before(Time time) {
+  seal();
+  int64_t first_step = INT64_MAX;
+  for (auto& [source, run] : runs_) {
+    run.forget_before(time);
+    if (!run.empty()) first_step = std::min(first_step, run.front().step);
+  }
+  latest_.run = nullptr;
+  std::erase_if(runs_, [](const auto& run) { return run.second.empty(); });
+  checkpoint_paths_.erase(checkpoint_paths_.begin(), checkpoint_paths_.lower_bound(first_step));
 }
 
 }  // namespace yg

@@ -1,30 +1,13 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <string>
-#include <tuple>
-#include <vector>
 
 #include "model/observations.h"
-#include "model/phase.h"
+#include "series/step_run.h"
 
 namespace yg {
-
-// One step of one rank. Absent values are NaN.
-struct RankStep {
-  int64_t step = 0;
-  Time end = 0;
-  float seconds = 0;
-  float work = 0;
-  std::array<float, kPhases.size()> parts{};
-  float flops = std::numeric_limits<float>::quiet_NaN();
-  float gc_seconds = std::numeric_limits<float>::quiet_NaN();
-
-  [[nodiscard]] double part(Phase phase) const { return parts.at(static_cast<size_t>(phase)); }
-};
 
 // Who logged a run of steps. Numbers that the records do not give are -1.
 struct StepSource {
@@ -43,14 +26,21 @@ struct StepSource {
 // The steps of one job, as a run for each rank and placement.
 class StepTable {
  public:
-  using Runs = std::map<StepSource, std::vector<RankStep>>;
+  using Runs = std::map<StepSource, StepRun>;
 
-  void append(const StepRecord& record);
+  // True where it is the first of its run.
+  bool append(const StepRecord& record);
   // Adds a run with no steps.
   void place(const RankPlacement& placement);
   void merge(const StepTable& other);
+  // The same, but only into the runs that it has.
+  void refill(const StepTable& other);
   // Puts each run in order of time, and drops repeated records.
   void seal();
+  // Leaves every run with no steps.
+  void empty_runs();
+  // Drops the steps that ended before `time`, and the runs that this leaves empty.
+  void forget_before(Time time);
 
   [[nodiscard]] const Runs& runs() const { return runs_; }
   // 0 where no record gives it.
@@ -63,12 +53,23 @@ class StepTable {
  private:
   void note_checkpoint(int64_t step, std::string_view path);
 
+  // The run that was last added to, which a copy of the table must not inherit.
+  struct Latest {
+    Latest() = default;
+    Latest(const Latest& /*other*/) {}
+    Latest& operator=(const Latest& other) {
+      if (this != &other) run = nullptr;
+      return *this;
+    }
+    ~Latest() = default;
+
+    Runs::value_type* run = nullptr;
+  };
+
   Runs runs_;
+  Latest latest_;
   int world_size_ = 0;
   std::map<int64_t, std::string> checkpoint_paths_;
 };
-
-// From the start of the first step to the end of the last. Empty where none has a time.
-Interval period_of(const std::vector<RankStep>& run);
 
 }  // namespace yg

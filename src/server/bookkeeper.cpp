@@ -30,13 +30,13 @@ std::shared_ptr<const ledger::Book> Bookkeeper::refresh(const std::function<bool
   const uint64_t revision = store_.revision();
   if (book_ && revision == revision_) return book_;
   try {
-    if (!settle_ledger(store_, catalog_, go_on)) return nullptr;
+    if (!settle_ledger(store_, catalog_, go_on, &kept_)) return nullptr;
     health_.report("ledger", "");
   } catch (const StoreError& error) {
     // A full disk stops the settling, and not the answers.
     health_.report("ledger", error.what());
   }
-  book_ = std::make_shared<const ledger::Book>(open_ledger(store_, catalog_));
+  book_ = std::make_shared<const ledger::Book>(open_ledger(store_, catalog_, &kept_));
   revision_ = revision;
   return book_;
 }

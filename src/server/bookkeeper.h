@@ -14,11 +14,14 @@
 
 namespace yg {
 
+class KeptJoin;
+
 // Keeps the store's ledger settled, and answers from it. Any thread may call it.
 class Bookkeeper {
  public:
-  Bookkeeper(const ServerConfig& config, Store& store, const Catalog& catalog, Health& health)
-      : config_(config), store_(store), catalog_(catalog), health_(health) {}
+  Bookkeeper(const ServerConfig& config, Store& store, KeptJoin& kept, const Catalog& catalog,
+             Health& health)
+      : config_(config), store_(store), kept_(kept), catalog_(catalog), health_(health) {}
 
   void start();
 
@@ -34,6 +37,7 @@ class Bookkeeper {
 
   const ServerConfig& config_;
   Store& store_;
+  KeptJoin& kept_;
   const Catalog& catalog_;
   Health& health_;
 

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 #include <snappy.h>
 
+#include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "model/error.h"
+#include "model/spelling.h"
 
 namespace yg {
 namespace {
@@ -46,6 +49,7 @@ class WriteReader {
       }
       if (second_ && is_bytes(request, kSymbols)) {
         symbols_.push_back(text_of(request));
+        symbol_spellings_.push_back(spelling_of(symbols_.back(), 0));
       } else {
         request.skip();
       }
@@ -111,7 +115,37 @@ class WriteReader {
     }
   }
 
-  void read_sample(SeriesId id, pbf_reader fields) {
+  // The bytes of the labels are the spelling. In version 1.0 they come together at the start, as
+  // every sender writes them.
+  [[nodiscard]] static std::optional<Spelling> spelling_of_labels(pbf_reader& series) {
+    constexpr char kLabelKey = kLabels << 3 | 2;
+    constexpr uint64_t kContext = 0x7772697465;
+    const char* const start = series.data().data();
+    while (series && *series.data().data() == kLabelKey) {
+      series.next();
+      series.skip();
+    }
+    for (pbf_reader rest = series; rest.next(); rest.skip()) {
+      if (rest.tag() == kLabels) return std::nullopt;
+    }
+    return spelling_of({start, series.data().data()}, kContext);
+  }
+
+  [[nodiscard]] std::optional<Spelling> spelling_of_references(pbf_reader series) {
+    constexpr uint64_t kContext = 0x7772697466;
+    if (!series.next(kLabels) || !is_bytes(series, kLabels)) return std::nullopt;
+    hashes_.clear();
+    for (const uint32_t symbol : series.get_packed_uint32()) {
+      if (symbol >= symbols_.size()) return std::nullopt;
+      hashes_.push_back(symbol_spellings_[symbol]);
+    }
+    if (series.next(kLabels)) return std::nullopt;
+    return spelling_of(
+        {reinterpret_cast<const char*>(hashes_.data()), hashes_.size() * sizeof(Spelling)},
+        kContext);
+  }
+
+  static std::pair<int64_t, double> read_sample(pbf_reader fields) {
     double value = 0;
     int64_t millis = 0;
     while (fields.next()) {
@@ -123,33 +157,59 @@ class WriteReader {
         fields.skip();
       }
     }
-    if (millis != kNoTimestamp) sink_.sample(id, millis, value);
+    return {millis, value};
   }
 
-  void read_series(pbf_reader series) {
+  // Nothing for labels that are wrong.
+  std::optional<SeriesId> announce(pbf_reader series, std::optional<Spelling> spelling) {
     read_labels(series);
     if (!valid_ || name_.empty() || pending_name_ != nullptr) {
       ++counts_.invalid_series;
-      return;
+      return std::nullopt;
     }
     const SeriesId id = sink_.series(name_, labels_);
-    while (series.next()) {
-      counts_.samples += is_bytes(series, kSamples) ? 1 : 0;
-      counts_.histograms += is_bytes(series, second_ ? 3 : 4) ? 1 : 0;
-      counts_.exemplars += is_bytes(series, second_ ? 4 : 3) ? 1 : 0;
-      if (id != kUnwantedSeries && is_bytes(series, kSamples)) {
-        read_sample(id, series.get_message());
-      } else {
-        series.skip();
+    if (spelling) sink_.remember(*spelling, id);
+    return id;
+  }
+
+  void read_series(const pbf_reader& series) {
+    pbf_reader fields = series;
+    const std::optional<Spelling> spelling =
+        second_ ? spelling_of_references(series) : spelling_of_labels(fields);
+    std::optional<SeriesId> id;
+    WriteCounts own;
+    bool recalled = false;
+    while (fields.next()) {
+      own.histograms += is_bytes(fields, second_ ? 3 : 4) ? 1 : 0;
+      own.exemplars += is_bytes(fields, second_ ? 4 : 3) ? 1 : 0;
+      if (!is_bytes(fields, kSamples)) {
+        fields.skip();
+        continue;
       }
+      ++own.samples;
+      const auto [millis, value] = read_sample(fields.get_message());
+      if (millis == kNoTimestamp) continue;
+      if (!id && spelling && sink_.recall(*spelling, millis, value)) {
+        recalled = true;
+        continue;
+      }
+      if (!id) id = announce(series, spelling);
+      if (!id) return;
+      if (*id != kUnwantedSeries) sink_.sample(*id, millis, value);
     }
+    if (!id && !recalled && !announce(series, spelling)) return;
+    counts_.samples += own.samples;
+    counts_.histograms += own.histograms;
+    counts_.exemplars += own.exemplars;
   }
 
   bool second_;
   Sink& sink_;
   WriteCounts counts_;
   std::vector<std::string_view> symbols_;
+  std::vector<Spelling> symbol_spellings_;
   // Of the series at hand.
+  std::vector<Spelling> hashes_;
   std::string_view name_;
   std::vector<Label> labels_;
   const std::string_view* pending_name_ = nullptr;
@@ -166,8 +226,9 @@ std::string decompress_write(std::string_view body, size_t most_bytes) {
         "the body says that it decompresses to {} bytes, and may to {} at most", size, most_bytes));
   }
   std::string message;
-  // Checked first, since a few bytes can claim any size.
-  if (!snappy::IsValidCompressedBuffer(body.data(), body.size()) ||
+  // A few bytes can claim any size, but three give 64 at most.
+  constexpr size_t kMostGrowth = 22;
+  if (!sized || size / kMostGrowth > body.size() ||
       !snappy::Uncompress(body.data(), body.size(), &message)) {
     throw InputError("the body is not in Snappy's block format");
   }

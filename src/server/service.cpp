@@ -17,6 +17,12 @@ namespace {
 
 constexpr std::chrono::seconds kLongestWaitForTurn(60);
 
+StoreOptions store_options_of(const ServerConfig& config) {
+  StoreOptions options = config.store;
+  options.seconds_in_memory = seconds_to_keep_in_memory(config.watch.horizon);
+  return options;
+}
+
 WatchOptions watch_options_of(const ServerConfig& config) {
   WatchOptions options = config.watch;
   options.zone = config.zone;
@@ -44,9 +50,9 @@ Service::Service(ServerConfig settings, Catalog known, Log logger)
       catalog(std::move(known)),
       log(std::move(logger)),
       health(log),
-      opened_store(
-          std::make_unique<EmbeddedStore>(config.data, Database::Access::kWrite, config.store)),
-      watcher(watch_options_of(config), store, catalog, health, log) {}
+      opened_store(std::make_unique<EmbeddedStore>(config.data, Database::Access::kWrite,
+                                                   store_options_of(config))),
+      watcher(watch_options_of(config), store, &kept_join, catalog, health, log) {}
 
 void Service::start() {
   watcher.start();
@@ -110,7 +116,7 @@ std::shared_ptr<const View> Service::view(const Ask& ask) {
   const auto held = std::make_shared<Held>();
   take_turn();
   held->turn = {nullptr, [this](void*) { end_turn(); }};
-  return {held, &held->view.emplace(load_view(store, catalog, ask))};
+  return {held, &held->view.emplace(load_view(store, catalog, ask, &kept_join))};
 }
 
 Ask Service::ask_of(const HttpRequest& request, const std::string& job) const {

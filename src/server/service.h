@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "answers/kept_join.h"
 #include "answers/load.h"
 #include "model/intake.h"
 #include "net/http_message.h"
@@ -48,8 +49,9 @@ class Service final : public Intake {
   Health health;
   const std::unique_ptr<Store> opened_store;
   Store& store = *opened_store;
+  KeptJoin kept_join{store, catalog};
   Watcher watcher;
-  Bookkeeper bookkeeper{config, store, catalog, health};
+  Bookkeeper bookkeeper{config, store, kept_join, catalog, health};
 
  private:
   void take_turn();

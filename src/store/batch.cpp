@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "store/frame.h"
+#include "store/spelling_table.h"
 
 namespace yg {
 namespace {
@@ -38,8 +39,11 @@ Track take_undated_rows(Track& track, size_t width) {
 
 }  // namespace
 
-Batch::Batch(Delivery delivery, SeriesFilter wanted, Time now)
-    : wanted_(std::move(wanted)), now_(now), content_{std::move(delivery)} {}
+Batch::Batch(Delivery delivery, SeriesFilter wanted, Time now,
+             std::shared_ptr<const SpellingTable> spellings)
+    : wanted_(std::move(wanted)),
+      now_(now),
+      content_{.delivery = std::move(delivery), .spellings = std::move(spellings)} {}
 
 bool Batch::admits(Time time) {
   if (time > now_ + kMostSecondsAhead) {
@@ -71,10 +75,33 @@ SeriesId Batch::series(std::string_view name, std::span<const Label> labels) {
   return static_cast<SeriesId>(content_.tracks.size() - 1);
 }
 
+double Batch::millis_of(int64_t unix_millis) const {
+  return unix_millis != kNoTimestamp ? static_cast<double>(unix_millis)
+                                     : std::round(content_.delivery.time.value_or(kNoValue) * 1000);
+}
+
+bool Batch::recall(Spelling spelling, int64_t unix_millis, double value) {
+  // What comes beyond this is an import, and goes straight to blocks.
+  constexpr size_t kMostRecalled = 2'000'000;
+  const double millis = millis_of(unix_millis);
+  if (!content_.spellings || std::isnan(millis) || content_.recalled.size() >= kMostRecalled)
+    return false;
+  const std::optional<SeriesId> series = content_.spellings->find(spelling);
+  if (!series) return false;
+  if (*series != kUnwantedSeries && std::isfinite(value) && admits(millis / 1000))
+    content_.recalled.push_back({*series, static_cast<int64_t>(millis), value});
+  return true;
+}
+
+void Batch::remember(Spelling spelling, SeriesId series) {
+  // A series that was left out must be refused aloud each time.
+  if (!content_.spellings || (series == kUnwantedSeries && overlong_ > 0)) return;
+  count(sizeof(Lesson) / sizeof(double));
+  content_.lessons.push_back({spelling, series});
+}
+
 void Batch::sample(SeriesId series, int64_t unix_millis, double value) {
-  const double millis = unix_millis != kNoTimestamp
-                            ? static_cast<double>(unix_millis)
-                            : std::round(content_.delivery.time.value_or(kNoValue) * 1000);
+  const double millis = millis_of(unix_millis);
   // Prometheus marks the end of a series with a NaN.
   if (!std::isfinite(value) || !admits(millis / 1000)) return;
   count(2);
@@ -87,10 +114,16 @@ void Batch::keep(const Track& rows) {
     ++overlong_;
     return;
   }
-  const auto [place, added] = places_.try_emplace(rows.key, content_.tracks.size());
-  if (added) content_.tracks.push_back({rows.key});
-  count(rows.numbers.size() + (added ? rows.key.size() / sizeof(double) : 0));
-  std::vector<double>& numbers = content_.tracks[place->second].numbers;
+  if (latest_ == SIZE_MAX || content_.tracks[latest_].key != rows.key) {
+    const auto [place, added] = places_.try_emplace(rows.key, content_.tracks.size());
+    if (added) {
+      content_.tracks.push_back({rows.key});
+      count(rows.key.size() / sizeof(double));
+    }
+    latest_ = place->second;
+  }
+  count(rows.numbers.size());
+  std::vector<double>& numbers = content_.tracks[latest_].numbers;
   const size_t width = row_width(rows.key);
   for (size_t at = 0; at < rows.numbers.size(); at += width) {
     const auto row = std::span(rows.numbers).subspan(at, width);
@@ -161,9 +194,33 @@ void Batch::set_aside_undated() {
   }
 }
 
+void Batch::drop_empty_tracks() {
+  std::vector<Track>& tracks = content_.tracks;
+  std::erase_if(content_.lessons, [&](const Lesson& lesson) {
+    return lesson.track != kUnwantedSeries && tracks[lesson.track].numbers.empty();
+  });
+  std::vector<SeriesId> places(tracks.size());
+  for (size_t i = 1; i < tracks.size(); ++i)
+    places[i] = places[i - 1] + (tracks[i - 1].numbers.empty() ? 0 : 1);
+  for (Lesson& lesson : content_.lessons) {
+    if (lesson.track != kUnwantedSeries) lesson.track = places[lesson.track];
+  }
+  std::erase_if(tracks, [](const Track& track) { return track.numbers.empty(); });
+}
+
+void Batch::note_rows(std::string_view job, Interval times) {
+  note_span(job, times);
+  content_.rows = {std::min(content_.rows.from, times.from), std::max(content_.rows.to, times.to)};
+}
+
 Batch::Content Batch::finish() && {
   set_aside_undated();
-  std::erase_if(content_.tracks, [](const Track& track) { return track.numbers.empty(); });
+  drop_empty_tracks();
+  if (!content_.recalled.empty()) {
+    const auto [first, last] = std::ranges::minmax(content_.recalled, {}, &Recalled::millis);
+    note_rows("",
+              {static_cast<double>(first.millis) / 1000, static_cast<double>(last.millis) / 1000});
+  }
   content_.numbers = 0;
   for (const Track& track : content_.tracks) {
     Interval times{kForever, -kForever};
@@ -172,9 +229,7 @@ Batch::Content Batch::finish() && {
       times = {std::min(times.from, track.numbers[at]), std::max(times.to, track.numbers[at])};
     }
     const double ticks = ticks_per_second(track.key);
-    note_span(job_of_track(track.key), {times.from / ticks, times.to / ticks});
-    content_.rows = {std::min(content_.rows.from, times.from / ticks),
-                     std::max(content_.rows.to, times.to / ticks)};
+    note_rows(job_of_track(track.key), {times.from / ticks, times.to / ticks});
     content_.numbers += track.numbers.size();
   }
   std::vector<std::string>& refusals = content_.refusals;

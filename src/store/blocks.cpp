@@ -8,13 +8,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
-#include <deque>
 #include <fstream>
-#include <map>
 #include <random>
 #include <system_error>
 
-#include "store/bytes.h"
 #include "store/store_error.h"
 
 namespace yg {
@@ -22,74 +19,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kBlockMagic = "YGBLOCK1";
 constexpr std::string_view kUnfinishedEnding = ".part";
-constexpr double kBlockSeconds = 3600;
-// A frame ends with the host that takes it past the first, and at once at the second.
-constexpr size_t kPiecesInFrame = 256;
-constexpr size_t kNumbersInFrame = size_t{1} << 20;
 
 [[noreturn]] void fail_on_file(std::string_view action, const fs::path& path) {
   throw StoreError(fmt::format("cannot {} {}: {}", action, path.string(),
                                std::generic_category().message(errno)));
 }
 
-struct PlacedPiece {
-  std::string_view origin;
-  TrackPiece piece;
-};
-
-struct HourOfRows {
-  std::vector<PlacedPiece> pieces;
-  Interval period{kForever, -kForever};
-};
-
-void cut_into_hours(const Track& track, std::map<double, HourOfRows>& hours) {
-  const size_t width = row_width(track.key);
-  const double ticks = ticks_per_second(track.key);
-  const std::string_view origin = origin_of_track(track.key);
-  const std::span<const double> numbers = track.numbers;
-  const auto hour_at = [&](size_t at) { return std::floor(numbers[at] / ticks / kBlockSeconds); };
-  for (size_t from = 0, to = 0; from < numbers.size(); from = to) {
-    while (to < numbers.size() && hour_at(to) == hour_at(from) && to - from < kNumbersInFrame)
-      to += width;
-    HourOfRows& hour = hours[hour_at(from)];
-    hour.pieces.push_back({origin, {track.key, numbers.subspan(from, to - from)}});
-    for (size_t at = from; at < to; at += width) {
-      hour.period = {std::min(hour.period.from, numbers[at] / ticks),
-                     std::max(hour.period.to, numbers[at] / ticks)};
-    }
-  }
-}
-
-// The magic, the number of frames, and for each the first host in it and its bytes.
-std::string block_content(std::vector<PlacedPiece>& pieces) {
-  std::ranges::stable_sort(
-      pieces, {}, [](const PlacedPiece& one) { return std::pair(one.origin, one.piece.key); });
-  std::string frames;
-  size_t count = 0;
-  std::vector<TrackPiece> frame;
-  size_t numbers = 0;
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    if (frame.empty()) put_text(frames, pieces[i].origin);
-    frame.push_back(pieces[i].piece);
-    numbers += pieces[i].piece.numbers.size();
-    const bool last = i + 1 == pieces.size();
-    if (last || numbers >= kNumbersInFrame ||
-        (frame.size() >= kPiecesInFrame && pieces[i + 1].origin != pieces[i].origin)) {
-      put_text(frames, pack_frame(frame));
-      ++count;
-      frame.clear();
-      numbers = 0;
-    }
-  }
-  std::string content(kBlockMagic);
-  put_count(content, count);
-  return content + frames;
-}
-
-Block write_hour(const fs::path& folder, HourOfRows& hour, Time now) {
-  const std::string content = block_content(hour.pieces);
+Block write_hour(const fs::path& folder, const BlockContent& hour, Time now) {
+  const std::string& content = hour.bytes;
   Block block{{},
               {std::floor(hour.period.from), std::floor(hour.period.to) + 1},
               std::ceil(now),
@@ -157,21 +95,11 @@ std::vector<Block> list_blocks(const fs::path& folder) {
   return blocks;
 }
 
-std::vector<Block> write_blocks(const fs::path& folder, std::span<const Track* const> tracks,
+std::vector<Block> write_blocks(const fs::path& folder, std::span<const BlockContent> contents,
                                 Time now) {
-  std::map<double, HourOfRows> hours;
-  std::deque<Track> reordered;
-  for (const Track* track : tracks) {
-    if (track->numbers.empty()) continue;
-    if (!is_tidy(*track)) {
-      tidy_rows(reordered.emplace_back(*track));
-      track = &reordered.back();
-    }
-    cut_into_hours(*track, hours);
-  }
   std::vector<Block> blocks;
   try {
-    for (auto& [start, hour] : hours) blocks.push_back(write_hour(folder, hour, now));
+    for (const BlockContent& hour : contents) blocks.push_back(write_hour(folder, hour, now));
     if (!blocks.empty()) sync_to_disk(folder);
   } catch (const StoreError&) {
     for (const Block& block : blocks) remove_block(block);
@@ -180,31 +108,18 @@ std::vector<Block> write_blocks(const fs::path& folder, std::span<const Track* c
   return blocks;
 }
 
-std::string read_block(const Block& block, const PieceVisitor& visit) {
+std::string read_block(const Block& block, const BlockVisitor& visitor) {
   std::ifstream file(block.path, std::ios::binary | std::ios::ate);
   if (!file)
     return fmt::format("cannot read {}: {}", block.path.string(),
                        std::generic_category().message(errno));
-  std::string content(static_cast<size_t>(std::max<std::streamoff>(0, file.tellg())), '\0');
-  file.seekg(0).read(content.data(), std::ssize(content));
-  std::string damage;
-  try {
-    ByteReader in(content);
-    if (in.take(kBlockMagic.size()) != kBlockMagic)
-      throw StoreError("it does not start as a block does");
-    for (uint64_t left = in.count(); left > 0; --left) {
-      in.text();
-      const std::string_view frame = in.text();
-      try {
-        unpack_frame(frame, visit);
-      } catch (const StoreError& error) {
-        damage = error.what();
-      }
-    }
-    if (in.left() > 0) throw StoreError("it goes on after its last frame");
-  } catch (const StoreError& error) {
-    damage = error.what();
-  }
+  const std::streamoff size = std::max<std::streamoff>(0, file.tellg());
+  std::string content(kBlockMagicBytes, '\0');
+  if (file.seekg(0).read(content.data(), std::ssize(content)) && !interests(content, visitor))
+    return "";
+  content.resize(static_cast<size_t>(size));
+  file.seekg(0).read(content.data(), size);
+  const std::string damage = visit_block(content, visitor);
   return damage.empty() ? ""
                         : fmt::format("{} is damaged ({}), so some samples are missing",
                                       block.path.string(), damage);

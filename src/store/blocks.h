@@ -1,6 +1,6 @@
 #pragma once
 
-// Files that never change once written. Each has rows of one hour, in a frame for every few hosts.
+// The files of blocks, which never change once written.
 
 #include <filesystem>
 #include <span>
@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "model/time.h"
-#include "store/frame.h"
-#include "store/track.h"
+#include "store/block_content.h"
 
 namespace yg {
 
@@ -23,13 +22,12 @@ struct Block {
 
 std::vector<Block> list_blocks(const std::filesystem::path& folder);
 
-// Every row must have a time. They are on disk when it returns; if it throws StoreError, no file is
-// left.
+// They are on disk when it returns; if it throws StoreError, no file is left.
 std::vector<Block> write_blocks(const std::filesystem::path& folder,
-                                std::span<const Track* const> tracks, Time now);
+                                std::span<const BlockContent> contents, Time now);
 
 // Reads what it can. The result is empty, or says what is damaged.
-std::string read_block(const Block& block, const PieceVisitor& visit);
+std::string read_block(const Block& block, const BlockVisitor& visitor);
 
 // With its day's folder, if that is left empty.
 void remove_block(const Block& block);

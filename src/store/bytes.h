@@ -23,6 +23,7 @@ class ByteReader {
   double real();
   std::string_view text() { return take(count()); }
   std::string_view take(uint64_t size);
+  [[nodiscard]] std::string_view rest() const { return rest_; }
   [[nodiscard]] size_t left() const { return rest_.size(); }
 
  private:

@@ -1,34 +1,26 @@
+// Opening and copying an embedded store. The embedded_*.cpp beside this file write, read and tend
+// it.
+
 #include "store/embedded_store.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <utility>
 
 #include "model/error.h"
 #include "store/recent_rows.h"
+#include "store/recent_series.h"
 #include "store/schema.h"
+#include "store/series_frame.h"
+#include "store/series_replay.h"
 #include "store/store_error.h"
-#include "store/track_replay.h"
 
 namespace yg {
 namespace {
 
 constexpr std::string_view kDatabaseName = "store.db";
-// A write this large goes straight to blocks.
-constexpr size_t kNumbersPastJournal = 1'000'000;
-// A head of 2 GB becomes a block early, and writes wait while that much cannot be written.
-constexpr size_t kNumbersInHead = 250'000'000;
-
-template <typename Tracks>
-std::vector<const Track*> pointers_to(const Tracks& tracks) {
-  std::vector<const Track*> pointers;
-  pointers.reserve(tracks.size());
-  for (const Track& track : tracks) pointers.push_back(&track);
-  return pointers;
-}
 
 void make_folder(const std::filesystem::path& folder) {
   std::error_code error;
@@ -42,29 +34,21 @@ void make_folder(const std::filesystem::path& folder) {
 
 EmbeddedStore::EmbeddedStore(std::filesystem::path folder, Database::Access access,
                              StoreOptions options)
-    : Store(std::move(options)), folder_(std::move(folder)) {
+    : Store(std::move(options)),
+      folder_(std::move(folder)),
+      series_(std::make_unique<RecentSeries>(options_.most_series)) {
   const std::filesystem::path file = folder_ / kDatabaseName;
   try {
     if (access == Database::Access::kWrite) {
-      make_folder(block_folder());
-      lock_.emplace(folder_);
-      database_.emplace(file, access);
-      database_->execute("PRAGMA page_size = 16384; PRAGMA synchronous = FULL");
-      migrate(*database_, file.string());
-      database_->execute("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864");
-      remove_unfinished_blocks(block_folder());
-      sync_to_disk(folder_);
+      open_for_writing();
     } else if (std::error_code error; !std::filesystem::exists(file, error) && !error) {
       throw InputError(fmt::format(
           "{} holds no store. 'yieldgraph serve' and 'import' make one; give files with --from.",
           folder_.string()));
     }
     Database database = reader();
-    require_current_format(database, file.string());
-    // The journal first: what leaves it is in a block by then.
-    restore_journal(database);
-    blocks_ = list_blocks(block_folder());
-    if (const auto span = span_of("")) newest_ = span->to;
+    require_readable_format(database, file.string());
+    restore(database);
   } catch (const StoreError& error) {
     throw InputError(error.what());
   }
@@ -72,26 +56,95 @@ EmbeddedStore::EmbeddedStore(std::filesystem::path folder, Database::Access acce
 
 EmbeddedStore::~EmbeddedStore() = default;
 
-void EmbeddedStore::restore_journal(Database& database) {
-  std::shared_ptr<RecentRows> head;
+void EmbeddedStore::open_for_writing() {
+  const std::filesystem::path file = folder_ / kDatabaseName;
+  make_folder(block_folder());
+  lock_.emplace(folder_);
+  database_.emplace(file, Database::Access::kWrite);
+  // Debian's SQLite would otherwise overwrite every record of the journal as it is deleted.
+  database_->execute(
+      "PRAGMA page_size = 16384; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF");
+  migrate(*database_, file.string());
+  database_->execute("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864");
+  remove_unfinished_blocks(block_folder());
+  sync_to_disk(folder_);
+}
+
+void EmbeddedStore::restore(Database& database) {
+  // The journal is taken first: what leaves it is in a block by then.
+  const Transaction one_moment(database);
+  if (const auto newest = database.number("SELECT last FROM spans WHERE job = ''"))
+    newest_ = *newest;
+  blocks_ = list_blocks(block_folder());
+  for (const Block& block : blocks_) oldest_row_ = std::min(oldest_row_, block.period.from);
+  load_recent_blocks();
+  restore_journals(database);
+  head_started_ = clock();
+}
+
+void EmbeddedStore::load_recent_blocks() {
+  const Interval period{raise_floor(), kForever};
+  if (period.from == kForever) return;
+  SeriesStore& store = *series_->store();
+  memory_damage_ = read_blocks(
+      period, {[&](const TrackPiece& piece) {
+                 if (is_series(piece.key)) append_piece(piece, period, store);
+               },
+               [&](std::string_view frame) { load_series_frame(frame, {period, true}, store); }});
+  // So that only what the journal adds is open, and goes to the next block.
+  for (Series* series : store.to_tend()) series->close(store.timelines(), {});
+}
+
+void EmbeddedStore::restore_journals(Database& database) {
   size_t damaged = 0;
-  for (Statement records = database.query("SELECT epoch, body FROM journal ORDER BY id");
-       records.next();) {
-    if (!head || head->epoch() != records.integer(0))
-      frozen_.push_back(head = std::make_shared<RecentRows>(records.integer(0)));
-    try {
-      head->restore(records.bytes(1));
-    } catch (const StoreError&) {
-      ++damaged;
+  int64_t last_epoch = 0;
+  const auto each_record = [&](std::string_view table, const auto& begin_epoch,
+                               const auto& restore) {
+    std::optional<int64_t> epoch;
+    for (Statement records =
+             database.query(fmt::format("SELECT epoch, body FROM {} ORDER BY id", table));
+         records.next();) {
+      if (std::exchange(epoch, records.integer(0)) != records.integer(0))
+        begin_epoch(records.integer(0));
+      last_epoch = std::max(last_epoch, records.integer(0));
+      try {
+        restore(records.bytes(1));
+      } catch (const StoreError&) {
+        ++damaged;
+      }
     }
+  };
+  SeriesStore& store = *series_->store();
+  std::vector<std::shared_ptr<RecentRows>> heads;
+  each_record(
+      "journal", [&](int64_t epoch) { heads.push_back(std::make_shared<RecentRows>(epoch)); },
+      [&](std::string_view record) { heads.back()->restore(record); });
+  for (const auto& head : heads) {
+    frozen_.emplace_back(head);
+    head->take_series([&](const Track& track) {
+      try {
+        append_piece({track.key, track.numbers}, {}, store);
+      } catch (const StoreError&) {
+        ++damaged;
+      }
+    });
+  }
+  std::optional<SeriesJournalReader> series;
+  if (database.number("SELECT 1 FROM sqlite_schema WHERE name = 'series_journal'")) {
+    each_record(
+        "series_journal", [&](int64_t /*epoch*/) { series.emplace(store); },
+        [&](std::string_view record) { series.value().restore(record); });
   }
   if (damaged > 0) {
     journal_damage_.push_back(
         fmt::format("{} records of the journal in {} are damaged, so some samples are missing",
                     damaged, (folder_ / kDatabaseName).string()));
   }
-  head_ = std::make_unique<RecentRows>(head ? head->epoch() + 1 : 1);
-  head_started_ = clock();
+  head_ = std::make_unique<RecentRows>(last_epoch + 1);
+  if (last_epoch == 0) return;
+  closing_from_ = -kForever;
+  oldest_row_ = std::min(
+      oldest_row_, database.number("SELECT first FROM spans WHERE job = ''").value_or(kForever));
 }
 
 Database EmbeddedStore::reader() const {
@@ -103,168 +156,6 @@ void EmbeddedStore::transact(const std::function<void(Database&)>& change) {
   Transaction transaction(database_.value());
   change(*database_);
   transaction.commit();
-}
-
-std::vector<std::string> EmbeddedStore::write(Batch&& batch) {
-  Batch::Content content = std::move(batch).finish();
-  const Time now = clock();
-  size_t rows = 0;
-  for (const Track& track : content.tracks) rows += track.numbers.size() / row_width(track.key);
-  std::vector<Block> blocks;
-  if (content.numbers >= kNumbersPastJournal) {
-    blocks = write_blocks(block_folder(), pointers_to(content.tracks), now);
-    content.tracks.clear();
-  }
-
-  const std::scoped_lock writing(writing_);
-  RecentRows::Change change;
-  try {
-    if (head_->numbers() > 2 * kNumbersInHead)
-      throw StoreError("samples come faster than blocks can be written");
-    change = head_->plan(content.tracks, options_.most_series);
-    Database& database = database_.value();
-    Transaction transaction(database);
-    if (!change.record.empty())
-      database
-          .query("INSERT INTO journal (epoch, body) VALUES (?, ?)", head_->epoch(),
-                 Blob{change.record})
-          .run();
-    write_records(database, content, now);
-    transaction.commit();
-  } catch (const StoreError&) {
-    for (const Block& block : blocks) remove_block(block);
-    throw;
-  }
-  {
-    const std::scoped_lock memory(memory_);
-    head_->apply(change, content.tracks);
-    blocks_.insert(blocks_.end(), blocks.begin(), blocks.end());
-  }
-  rows_written_ += rows;
-  note_written(content);
-  if (change.refused > 0) {
-    content.refusals.push_back(fmt::format(
-        "left out {} new series, since there are {} already; raise limits.series if that is meant",
-        change.refused, options_.most_series));
-  }
-  return std::move(content.refusals);
-}
-
-std::vector<std::string> EmbeddedStore::replay(const Selection& selection, Sink& sink) const {
-  const Interval rows{std::max(selection.period.from, selection.rows_from),
-                      selection.period.to + selection.rows_after};
-  std::vector<Block> blocks;
-  std::vector<std::shared_ptr<const RecentRows>> frozen;
-  std::deque<Track> recent;
-  if (rows.from <= rows.to) {
-    const std::scoped_lock memory(memory_);
-    std::ranges::copy_if(blocks_, std::back_inserter(blocks), [&](const Block& block) {
-      return block.period.from <= rows.to && block.period.to >= rows.from;
-    });
-    frozen = frozen_;
-    recent = head_->tracks();
-  }
-  std::vector<std::string> damage = journal_damage_;
-  TrackReplay tracks(rows, sink);
-  for (const Block& block : blocks) {
-    std::string problem = read_block(block, [&](const TrackPiece& piece) { tracks.add(piece); });
-    const bool expired = options_.retention > 0 &&
-                         std::max(block.period.to, block.written) < clock() - options_.retention;
-    if (!problem.empty() && !expired) damage.push_back(std::move(problem));
-  }
-  const auto add_all = [&](const std::deque<Track>& all) {
-    for (const Track& track : all) {
-      if (!track.numbers.empty()) tracks.add({track.key, track.numbers});
-    }
-  };
-  for (const auto& head : frozen) add_all(head->tracks());
-  add_all(recent);
-  std::ranges::move(replay_records(selection, std::move(tracks).finish(), sink),
-                    std::back_inserter(damage));
-  return damage;
-}
-
-Time EmbeddedStore::reach(Time to, uint64_t bytes) const {
-  std::vector<std::pair<Time, uint64_t>> ends;
-  {
-    const std::scoped_lock memory(memory_);
-    for (const Block& block : blocks_) {
-      if (block.period.from <= to) ends.emplace_back(block.period.to, block.bytes);
-    }
-  }
-  std::ranges::sort(ends, std::greater());
-  for (const auto& [end, size] : ends) {
-    if (size > bytes) return end;
-    bytes -= size;
-  }
-  return -kForever;
-}
-
-StoreFigures EmbeddedStore::figures() const {
-  const std::scoped_lock memory(memory_);
-  StoreFigures figures{head_->tracks().size(), rows_written_, blocks_.size()};
-  for (const Block& block : blocks_) figures.block_bytes += block.bytes;
-  return figures;
-}
-
-void EmbeddedStore::maintain() {
-  // First, so that a full disk has room again.
-  expire();
-  const double longest_wait = std::min(options_.seconds_between_blocks,
-                                       options_.retention > 0 ? options_.retention : kForever);
-  bool due = false;
-  {
-    const std::scoped_lock memory(memory_);
-    due = !frozen_.empty() || head_->numbers() > kNumbersInHead ||
-          std::abs(clock() - head_started_) >= longest_wait;
-  }
-  if (due) seal();
-}
-
-void EmbeddedStore::seal() {
-  const std::scoped_lock sealing(sealing_);
-  // What could not be written before goes first, so that a failing disk does not pile up heads.
-  for (const bool current : {false, true}) {
-    std::vector<std::shared_ptr<const RecentRows>> heads;
-    {
-      const std::scoped_lock both(writing_, memory_);
-      if (current && head_->numbers() > 0)
-        frozen_.emplace_back(
-            std::exchange(head_, std::make_unique<RecentRows>(head_->epoch() + 1)));
-      if (current) head_started_ = clock();
-      heads = frozen_;
-    }
-    for (const auto& head : heads) {
-      const std::vector<Block> blocks =
-          write_blocks(block_folder(), pointers_to(head->tracks()), clock());
-      {
-        const std::scoped_lock memory(memory_);
-        blocks_.insert(blocks_.end(), blocks.begin(), blocks.end());
-        frozen_.erase(frozen_.begin());
-      }
-      transact([&](Database& database) {
-        database.query("DELETE FROM journal WHERE epoch <= ?", head->epoch()).run();
-      });
-    }
-  }
-}
-
-void EmbeddedStore::expire() {
-  const std::scoped_lock sealing(sealing_);
-  const std::optional<Time> oldest = expiry_due();
-  if (!oldest) return;
-  std::vector<Block> expired;
-  {
-    const std::scoped_lock memory(memory_);
-    const auto old = std::ranges::stable_partition(blocks_, [&](const Block& block) {
-      return std::max(block.period.to, block.written) >= *oldest;
-    });
-    expired.assign(old.begin(), old.end());
-    blocks_.erase(old.begin(), old.end());
-  }
-  for (const Block& block : expired) remove_block(block);
-  transact([&](Database& database) { expire_records(database, *oldest); });
-  if (!expired.empty()) ++revision_;
 }
 
 void EmbeddedStore::back_up(const std::filesystem::path& to) const {

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "store/column.h"
+#include "series/column.h"
+#include "store/bytes.h"
 #include "store/store_error.h"
 #include "store/track.h"
 
@@ -11,6 +12,12 @@ namespace {
 
 constexpr int kFrameLevel = 3;
 constexpr uint64_t kMostNumbersInPiece = uint64_t{1} << 28;
+
+void read_column(ByteReader& in, std::span<double> values) {
+  std::string_view rest = in.rest();
+  if (!take_column(rest, values)) throw StoreError("a column is wrong");
+  in.take(in.left() - rest.size());
+}
 
 }  // namespace
 

@@ -1,5 +1,7 @@
 #include "store/recent_rows.h"
 
+#include <utility>
+
 #include "store/bytes.h"
 #include "store/store_error.h"
 
@@ -46,6 +48,14 @@ void RecentRows::apply(const Change& change, std::span<const Track> tracks) {
     std::vector<double>& numbers = tracks_[place].numbers;
     numbers.insert(numbers.end(), tracks[i].numbers.begin(), tracks[i].numbers.end());
     numbers_ += tracks[i].numbers.size();
+  }
+}
+
+void RecentRows::take_series(const std::function<void(const Track&)>& take) {
+  for (Track& track : tracks_) {
+    if (!is_series(track.key)) continue;
+    take(track);
+    numbers_ -= std::exchange(track.numbers, {}).size();
   }
 }
 

@@ -13,9 +13,9 @@
 
 namespace yg {
 
-// A head: the rows that came since the last block was written. A journal record names a track by
-// its place here, and gives its key only the first time, so each head has an epoch of the journal
-// to itself.
+// A head: the rows of jobs that came since the last block was written. A journal record names a
+// track by its place here, and gives its key only the first time, so each head has an epoch of the
+// journal to itself.
 class RecentRows {
  public:
   // What adding some tracks would do.
@@ -34,6 +34,9 @@ class RecentRows {
   void apply(const Change& change, std::span<const Track> tracks);
   // Throws StoreError for a record that is damaged, or follows one that was.
   void restore(std::string_view record);
+
+  // Records of format version 1 also hold series. This hands them over, and leaves them empty.
+  void take_series(const std::function<void(const Track&)>& take);
 
   [[nodiscard]] int64_t epoch() const { return epoch_; }
   [[nodiscard]] const std::deque<Track>& tracks() const { return tracks_; }

@@ -49,6 +49,11 @@ constexpr std::string_view kVersion1 = R"sql(
     body TEXT NOT NULL);
 )sql";
 
+constexpr std::string_view kVersion2 = R"sql(
+  -- Samples that are in no block yet. The table `journal` keeps the rows of jobs.
+  CREATE TABLE series_journal (id INTEGER PRIMARY KEY, epoch INTEGER NOT NULL, body BLOB NOT NULL);
+)sql";
+
 size_t version_of(Database& database, const std::string& name, size_t latest) {
   const auto version = static_cast<size_t>(database.number("PRAGMA user_version").value_or(0));
   const bool blank = version == 0 && database.number("SELECT count(*) FROM sqlite_schema") == 0;
@@ -66,7 +71,7 @@ size_t version_of(Database& database, const std::string& name, size_t latest) {
 }  // namespace
 
 std::span<const std::string_view> migrations() {
-  static constexpr std::array kSteps = {kVersion1};
+  static constexpr std::array kSteps = {kVersion1, kVersion2};
   return kSteps;
 }
 
@@ -80,13 +85,9 @@ void migrate(Database& database, const std::string& name, std::span<const std::s
   transaction.commit();
 }
 
-void require_current_format(Database& database, const std::string& name) {
-  const size_t version = version_of(database, name, migrations().size());
-  if (version < migrations().size()) {
-    throw InputError(fmt::format(
-        "{} has format version {}: start 'yieldgraph serve' on it once, which upgrades it", name,
-        version));
-  }
+void require_readable_format(Database& database, const std::string& name) {
+  if (version_of(database, name, migrations().size()) == 0)
+    throw InputError(name + " is empty: 'yieldgraph serve' or 'import' was stopped as it made it");
 }
 
 }  // namespace yg

@@ -17,7 +17,7 @@ std::span<const std::string_view> migrations();
 void migrate(Database& database, const std::string& name,
              std::span<const std::string_view> steps = migrations());
 
-// The same checks, for a reader, which cannot migrate.
-void require_current_format(Database& database, const std::string& name);
+// The same checks, for a reader, which cannot migrate, and so reads each version as it is.
+void require_readable_format(Database& database, const std::string& name);
 
 }  // namespace yg

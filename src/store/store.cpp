@@ -17,15 +17,17 @@ void Store::widen_span(Database& database, const std::string& job, Interval time
       .run();
 }
 
-void Store::write_records(Database& database, Batch::Content& content, Time now) const {
+bool Store::write_records(Database& database, Batch::Content& content, Time now) const {
   constexpr double kLiveSeconds = 600;
-  if (insert_facts(database, content.facts,
-                   {now, newest_ > now - kLiveSeconds, content.delivery.source})) {
+  const bool changed = insert_facts(database, content.facts,
+                                    {now, newest_ > now - kLiveSeconds, content.delivery.source});
+  if (changed) {
     Interval& all = content.spans.try_emplace("", Interval{now, now}).first->second;
     all.to = std::max(all.to, now);
   }
   for (const auto& [job, times] : content.spans) widen_span(database, job, times);
   touch_hours(database, content.rows);
+  return changed;
 }
 
 void Store::note_written(const Batch::Content& content) {

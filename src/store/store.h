@@ -3,8 +3,10 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,8 @@
 
 namespace yg {
 
+class SeriesStore;
+
 struct StoreOptions {
   // In seconds after the later of the data's time and its arrival. 0 keeps everything.
   double retention = 30 * 86400.0;
@@ -22,6 +26,8 @@ struct StoreOptions {
   // Since the last block was written.
   size_t most_series = 10'000'000;
   double seconds_between_blocks = 600;
+  // How much of the newest data an embedded store also has in memory, for `recent`.
+  double seconds_in_memory = 0;
   std::function<Time()> clock = wall_clock;
 };
 
@@ -34,7 +40,21 @@ struct Selection {
   double rows_after = 0;
   // Its records are read whatever their time. May be empty.
   std::string job;
+  // Samples up to an hour outside the period may be read too, where that is quicker.
+  bool roughly = false;
 };
+
+// What a store has in memory. The series grow as samples come.
+struct Recent {
+  std::shared_ptr<const SeriesStore> series;
+  // Every sample from here on is there. -kForever where there are no earlier rows.
+  Time from = kForever;
+  // It rises when facts or series change in a way that is more than a further sample.
+  uint64_t news = 0;
+};
+
+// Hears of steps, heartbeats and calls. Those before `from` are of no interest.
+using RowFollower = std::function<void(std::span<const Track> tracks, Time from)>;
 
 // What a view must know besides its data.
 struct Replayed {
@@ -71,11 +91,24 @@ class Store {
   virtual Replayed replay_for_view(const Selection& selection, Sink& sink) const {
     return {replay(selection, sink)};
   }
+  // The same, except that a store may put samples straight into `series`.
+  virtual Replayed replay_in_bulk(const Selection& selection, Sink& sink,
+                                  SeriesStore& /*series*/) const {
+    return replay_for_view(selection, sink);
+  }
   // The part of `replay` that is no row. `jobs` are those that had rows.
   std::vector<std::string> replay_records(const Selection& selection, std::set<std::string> jobs,
                                           Sink& sink) const;
   // The jobs and pods that have not ended.
   void open_records(Sink& sink) const;
+
+  // For a Batch. May be null.
+  [[nodiscard]] virtual std::shared_ptr<const SpellingTable> spellings() const { return nullptr; }
+  // Nothing for a store that keeps none.
+  [[nodiscard]] virtual std::optional<Recent> recent() const { return std::nullopt; }
+  // Tells the follower the rows of the recent time, and then those of each write, until another
+  // takes its place. The result says what is damaged.
+  virtual std::vector<std::string> follow_rows(const RowFollower& /*follower*/) { return {}; }
 
   // The first and last time of a job's data, or of all data for "".
   [[nodiscard]] std::optional<Interval> span_of(const std::string& job) const;
@@ -106,8 +139,9 @@ class Store {
  protected:
   explicit Store(StoreOptions options) : options_(std::move(options)) {}
 
-  // Within a write's transaction: its facts, its spans and the hours that it touches.
-  void write_records(Database& database, Batch::Content& content, Time now) const;
+  // Within a write's transaction: its facts, its spans and the hours that it touches. True
+  // where a source's state changed.
+  bool write_records(Database& database, Batch::Content& content, Time now) const;
   // Once that is committed.
   void note_written(const Batch::Content& content);
   // What ended before the result has expired. Nothing where it is too soon to look again. For one

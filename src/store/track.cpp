@@ -8,6 +8,7 @@
 #include <compare>
 #include <optional>
 
+#include "series/labels.h"
 #include "store/store_error.h"
 
 namespace yg {
@@ -147,6 +148,8 @@ size_t row_width(std::string_view key) {
 
 bool is_series(std::string_view key) { return key.starts_with(kSeriesTrack); }
 
+bool holds_calls(std::string_view key) { return key.starts_with(kCallTrack); }
+
 double ticks_per_second(std::string_view key) { return is_series(key) ? 1000 : 1; }
 
 std::string_view job_of_track(std::string_view key) {
@@ -186,6 +189,13 @@ std::string series_key(std::string_view name, std::span<const Label> labels) {
     add_part(key, label.value);
   }
   return key;
+}
+
+std::pair<std::string_view, std::string_view> split_series_key(std::string_view key) {
+  const size_t end = key.find('\0');
+  if (end == std::string_view::npos || !is_label_text(key.substr(end + 1)))
+    throw StoreError("a series' key is wrong");
+  return {key.substr(1, end - 1), key.substr(end + 1)};
 }
 
 Track track_of(const StepRecord& step, std::string_view job) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "model/sink.h"
@@ -29,8 +30,11 @@ std::string_view job_of_track(std::string_view key);
 // The host or exporter that it came from.
 std::string_view origin_of_track(std::string_view key);
 bool is_series(std::string_view key);
+bool holds_calls(std::string_view key);
 
 std::string series_key(std::string_view name, std::span<const Label> labels);
+// The name, and the labels as LabelSet has them. Throws StoreError for a key that is damaged.
+std::pair<std::string_view, std::string_view> split_series_key(std::string_view key);
 Track track_of(const StepRecord& step, std::string_view job);
 // Without its stack.
 Track track_of(const Heartbeat& beat, std::string_view job);

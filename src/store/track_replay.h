@@ -27,17 +27,13 @@ class TrackReplay {
   std::set<std::string> finish() &&;
 
  private:
-  struct Entry {
-    // A series passes its rows on at once. Other tracks wait, to be rid of repeats.
-    Track track;
-    SeriesId series = kUnwantedSeries;
-  };
-  Entry& entry_of(std::string_view key);
+  Track& gathered(std::string_view key);
 
   Interval period_;
   Sink& sink_;
-  std::deque<Entry> entries_;
-  boost::unordered_flat_map<std::string_view, Entry*, std::hash<std::string_view>> by_key_;
+  // They wait, to be rid of repeats.
+  std::deque<Track> tracks_;
+  boost::unordered_flat_map<std::string_view, Track*, std::hash<std::string_view>> by_key_;
   size_t numbers_ = 0;
 };
 

@@ -36,10 +36,11 @@ std::shared_ptr<const std::vector<Incident>> copy_of(const std::map<int64_t, Inc
 
 }  // namespace
 
-Watcher::Watcher(WatchOptions options, Store& store, const Catalog& catalog, Health& health,
-                 Log log)
+Watcher::Watcher(WatchOptions options, Store& store, KeptJoin* kept, const Catalog& catalog,
+                 Health& health, Log log)
     : options_(std::move(options)),
       store_(store),
+      kept_(kept),
       catalog_(catalog),
       health_(health),
       log_(std::move(log)),
@@ -62,8 +63,8 @@ void Watcher::renew_board(Time newest) {
   const Time start = wall_clock();
   const uint64_t revision = store_.revision();
   Interval period{newest - options_.horizon, newest};
-  auto view = std::make_shared<const View>(
-      load_view(store_, catalog_, Selection{{period.from, kForever}}, {.zone = options_.zone}));
+  auto view = std::make_shared<const View>(load_view(
+      store_, catalog_, Selection{{period.from, kForever}}, {.zone = options_.zone}, kept_));
   // A sender's clock may be a little ahead of ours.
   period.to = std::max(newest, view->snapshot.newest_time().value_or(newest));
   health_.report("stored data", view->damage.empty() ? "" : view->damage.front());

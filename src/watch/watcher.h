@@ -17,6 +17,8 @@
 
 namespace yg {
 
+class KeptJoin;
+
 struct WatchOptions {
   // Seconds between rounds, or twice as long as a round takes if that is more.
   double interval = 5;
@@ -32,7 +34,8 @@ struct WatchOptions {
 // Judges every running job again and again, keeps the incidents, and has their alerts sent.
 class Watcher {
  public:
-  Watcher(WatchOptions options, Store& store, const Catalog& catalog, Health& health, Log log);
+  Watcher(WatchOptions options, Store& store, KeptJoin* kept, const Catalog& catalog,
+          Health& health, Log log);
 
   // From now on, rounds run by themselves.
   void start();
@@ -53,6 +56,7 @@ class Watcher {
 
   const WatchOptions options_;
   Store& store_;
+  KeptJoin* kept_;
   const Catalog& catalog_;
   Health& health_;
   Log log_;

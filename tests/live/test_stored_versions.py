@@ -76,6 +76,8 @@ def fill(server, folder):
     live = Training("8", server.get("/api/v1/status")["time"] - 1000, ["n2"])
     eventually("blocks", lambda: server.get("/api/v1/status")["blocks"])
     server.put("steps.jsonl", live.run(600) + live.run(300, lambda _, gpu: 2 * (gpu == 1)))
+    sample = f'DCGM_FI_DEV_SM_CLOCK{{Hostname="n2",gpu="0"}} 1980 {live.time * 1000:.0f}\n'
+    server.put("metrics.prom", sample.encode())
     eventually("an alert", lambda: server.get("/api/v1/status")["alerts_waiting"])
     eventually("the ledger", lambda: settled_hours(server))
 
@@ -125,6 +127,14 @@ class StoredVersions(unittest.TestCase):
                 self.assertEqual(
                     incident["jobs"][0]["diagnosis"]["causes"][0]["entity"], "gpu/n2/1"
                 )
+
+    def test_each_is_read_whole_before_a_server_has_upgraded_it(self):
+        for archive in sorted(STORES.iterdir()):
+            with self.subTest(archive.name), scratch() as folder:
+                shutil.unpack_archive(archive, folder)
+                found = contents(folder / "data")
+                for sql, rows in json.loads((folder / "held.json").read_text())["contents"].items():
+                    self.assertLessEqual(set(rows), set(found[sql]), sql)
 
     def test_each_keeps_its_ledger_without_its_samples(self):
         for archive in sorted(STORES.iterdir()):

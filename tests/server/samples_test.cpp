@@ -7,8 +7,10 @@
 #include <random>
 #include <set>
 
+#include "model/spelling.h"
+#include "series/column.h"
 #include "server/scratch_store.h"
-#include "store/column.h"
+#include "store/bytes.h"
 #include "store/recent_rows.h"
 #include "store/store_error.h"
 
@@ -36,9 +38,18 @@ Samples samples_in(const Store& store, Interval period = {}) {
   return sink.samples;
 }
 
+// True where the sink knew the spelling.
+bool tell_sample(Sink& sink, const std::string& name, Time time, double value) {
+  const Spelling spelling = spelling_of(name, 0);
+  if (sink.recall(spelling, std::llround(time * 1000), value)) return true;
+  const SeriesId id = sink.series(name, {});
+  sink.remember(spelling, id);
+  sink.sample(id, std::llround(time * 1000), value);
+  return false;
+}
+
 void write_sample(ScratchStore& scratch, const std::string& name, Time time, double value) {
-  scratch.write(
-      [&](Sink& sink) { sink.sample(sink.series(name, {}), std::llround(time * 1000), value); });
+  scratch.write([&](Sink& sink) { tell_sample(sink, name, time, value); });
 }
 
 TEST(Column, GivesBackExactlyWhatWasPut) {
@@ -57,8 +68,9 @@ TEST(Column, GivesBackExactlyWhatWasPut) {
     std::string bytes;
     put_column(bytes, values);
     std::vector<double> back(values.size());
-    ByteReader reader(bytes);
-    read_column(reader, back);
+    std::string_view rest = bytes;
+    ASSERT_TRUE(take_column(rest, back));
+    EXPECT_TRUE(rest.empty());
     for (size_t i = 0; i < values.size(); ++i) {
       if (std::isnan(values[i]) && std::isnan(back[i])) continue;
       ASSERT_EQ(back[i], values[i]);
@@ -66,9 +78,12 @@ TEST(Column, GivesBackExactlyWhatWasPut) {
   }
 }
 
-TEST(StoredSamples, AreAllThereWhateverTheOrderOfWritesSealsAndRestarts) {
+class WithMemory : public ::testing::TestWithParam<double> {};
+INSTANTIATE_TEST_SUITE_P(Seconds, WithMemory, ::testing::Values(0, 7200));
+
+TEST_P(WithMemory, SamplesAreAllThereWhateverTheOrderOfWritesSealsAndRestarts) {
   std::mt19937 random(2);
-  ScratchStore scratch;
+  ScratchStore scratch({.seconds_in_memory = GetParam()});
   Samples written;
   for (int round = 0; round < 150; ++round) {
     const std::string name(1, static_cast<char>('a' + random() % 4));
@@ -89,6 +104,51 @@ TEST(StoredSamples, AreAllThereWhateverTheOrderOfWritesSealsAndRestarts) {
     });
   }
   EXPECT_EQ(samples_in(*scratch.store, period), written);
+}
+
+TEST(StoredSamples, KeepTheirSeriesThoughMemoryIsMadeCompactDuringAWrite) {
+  ScratchStore scratch({.seconds_in_memory = 600});
+  for (const char* name : {"a", "b", "c"}) write_sample(scratch, name, kNoon, 1);
+  scratch.now += 3000;
+  write_sample(scratch, "c", scratch.now, 2);
+  scratch.store->seal();
+  scratch.write([&](Sink& sink) {
+    EXPECT_TRUE(tell_sample(sink, "b", scratch.now + 1, 3));
+    scratch.store->seal();
+    EXPECT_EQ(scratch.store->recent().value().series->size(), 1);
+  });
+  EXPECT_THAT(samples_in(*scratch.store, {scratch.now + 1}),
+              ::testing::ElementsAre(::testing::Key("b")));
+}
+
+TEST(StoredSamples, OfAnImportAreInBlocksAndInMemory) {
+  constexpr int64_t kSamples = 600'000;
+  ScratchStore scratch({.seconds_in_memory = 3600});
+  scratch.write([&](Sink& sink) {
+    const SeriesId id = sink.series("a", {});
+    for (int64_t i = 0; i < kSamples; ++i) sink.sample(id, std::llround(kNoon * 1000) - 20 * i, 1);
+  });
+  EXPECT_EQ(scratch.store->figures().blocks, 5);
+  const Recent recent = scratch.store->recent().value();
+  EXPECT_EQ(recent.from, kNoon - 3600);
+  EXPECT_EQ((*recent.series)[0].count(), 3600 * 50 + 1);
+}
+
+TEST(StoredSamples, StayReadableAndAreSavedLaterWhereBlocksCannotBeWritten) {
+  ScratchStore scratch;
+  write_sample(scratch, "a", kNoon - 2, 1);
+  std::filesystem::remove(scratch.folder / "blocks");
+  std::ofstream(scratch.folder / "blocks") << "in the way";
+  EXPECT_THROW(scratch.store->seal(), StoreError);
+  write_sample(scratch, "a", kNoon - 1, 2);
+  EXPECT_THROW(scratch.store->maintain(), StoreError);
+  const Samples written = samples_in(*scratch.store);
+  EXPECT_EQ(written.at("a").size(), 2);
+  std::filesystem::remove(scratch.folder / "blocks");
+  scratch.store->maintain();
+  EXPECT_EQ(scratch.store->reader().number("SELECT count(*) FROM series_journal"), 0);
+  scratch.reopen();
+  EXPECT_EQ(samples_in(*scratch.store), written);
 }
 
 TEST(StoredSamples, ExpireAfterTheLaterOfTheirTimeAndTheirArrival) {

@@ -29,7 +29,7 @@ struct ScratchStore {
 
   void reopen() { store.emplace(folder, Database::Access::kWrite, options); }
   void write(const std::function<void(Sink&)>& read, const Delivery& delivery = {}) {
-    Batch batch(delivery, [](auto, auto) { return true; }, now);
+    Batch batch(delivery, [](auto, auto) { return true; }, now, store->spellings());
     read(batch);
     store->write(std::move(batch));
   }
