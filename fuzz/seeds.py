@@ -164,6 +164,7 @@ def main() -> None:
     seeds["values"] = [text for text in tested if len(text) <= 40 and re.search(rb"\d", text)]
     seeds["host-list"] = [text for text in seeds["values"] if b"[" in text]
     seeds["target-file"] = [text for text in tested if b"targets" in text]
+    seeds["scrape"] = [text for text in tested if b"DCGM_" in text or b"node_uname" in text]
     seeds["http"] = [
         b"GET /a%2Fb?at=-2h&x HTTP/1.1\r\nHost: [::1]:80\r\n\r\nHEAD / HTTP/1.0\r\n\r\n",
         b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;a=b\r\nx\r\n0\r\nA: b\r\n\r\n",

@@ -22,6 +22,7 @@
 #include "ingest/collector.h"
 #include "model/error.h"
 #include "model/pci_address.h"
+#include "remote/scrape/page_reader.h"
 #include "remote/scrape/targets.h"
 #include "report/coverage_table.h"
 #include "report/file_list.h"
@@ -173,6 +174,11 @@ void run_target_file(std::string_view input) {
   unless_refused([&] { remote::parse_target_file({}, input); });
 }
 
+void run_scrape(std::string_view input) {
+  Collector collector(built_in_catalog());
+  remote::read_page(input, {{"instance", "gpu-07:9400"}}, 0, collector);
+}
+
 void run_catalog(std::string_view input) {
   Catalog catalog = built_in_catalog();
   const std::array files = {CatalogFile{"site.toml", input}};
@@ -203,6 +209,7 @@ std::vector<Target> targets() {
                          {"values", run_values},
                          {"agent-files", run_agent_files},
                          {"target-file", run_target_file},
+                         {"scrape", run_scrape},
                          {"catalog", run_catalog}});
   std::ranges::move(server_targets(), std::back_inserter(all));
   return all;

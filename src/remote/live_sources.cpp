@@ -12,13 +12,15 @@
 namespace yg::remote {
 namespace {
 
-// Each scrape under way holds a few, and the usual soft limit is 1,024.
-void allow_many_descriptors() {
+// Each target holds one, and the usual soft limit is 1,024. Returns the limit.
+size_t allow_many_descriptors() {
+  constexpr rlim_t kUsual = 1024;
+  constexpr rlim_t kEnough = 131072;
   rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  constexpr rlim_t kEnough = 65536;
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough));
-  setrlimit(RLIMIT_NOFILE, &limit);
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return kUsual;
+  const rlimit raised{std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough)), limit.rlim_max};
+  return std::min(kEnough,
+                  setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur);
 }
 
 }  // namespace
@@ -29,10 +31,11 @@ LiveSources::LiveSources(SourcesConfig config, Intake& intake,
   Listing open;
   if (config_.slurm || config_.kubernetes) open_records(open);
   past_ = {std::move(open.jobs), std::move(open.pods), newest.value_or(wall_clock())};
-  if (!config_.scrapes.empty()) allow_many_descriptors();
   for (const ScrapeConfig& scrape : config_.scrapes) {
-    threads_.emplace_back([this, &scrape, &intake](const std::stop_token& stop) {
-      follow_exporters(scrape, hosts_, intake, stop);
+    // The rest of the server needs descriptors too.
+    const size_t most_idle = allow_many_descriptors() / 2 / config_.scrapes.size() + 1;
+    threads_.emplace_back([this, &scrape, most_idle, &intake](const std::stop_token& stop) {
+      follow_exporters(scrape, hosts_, most_idle, intake, stop);
     });
   }
   if (config_.slurm) {

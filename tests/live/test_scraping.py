@@ -1,5 +1,6 @@
 """`serve` scraping exporters, and following servers that misbehave. The test plays them all."""
 
+import gzip
 import json
 import threading
 import unittest
@@ -16,7 +17,21 @@ TEMPERATURES = """SELECT entity, max(value) FROM samples WHERE signal = 'tempera
     GROUP BY entity HAVING count(*) > 2 ORDER BY entity"""
 
 
+class ManyExporters(ThreadingHTTPServer):
+    # Targets that are due together connect at once.
+    request_queue_size = 128
+
+
 @contextmanager
+def serving(handler):
+    with ManyExporters(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 def web_server(respond):
     """`respond` takes the path, the query and the headers, and gives the status and the body."""
 
@@ -32,12 +47,7 @@ def web_server(respond):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    return serving(Handler)
 
 
 def gpu(celsius, labels=""):
@@ -79,6 +89,38 @@ class Scraping(unittest.TestCase):
                     self.assertIn(words, server.problems()[f"scrape http://{target}"])
                     self.assertIn(target, server.log())
                 self.assertEqual(asked["/stuck7"], 1)
+
+    def test_a_connection_is_kept_and_bad_gzip_spoils_only_its_own_page(self):
+        sound = gzip.compress(gpu(61, ',Hostname="n1"').encode())
+        pages = {"/metrics": sound, "/cut": gzip.compress(gpu(62, ',Hostname="n2"').encode())[:-6]}
+        pages["/vast"] = gzip.compress(b"\n" * (65 << 20), compresslevel=1)
+        clients = []
+
+        class KeepsConnections(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+
+            def do_GET(self):
+                clients.append(self.client_address)
+                self.send_response(200)
+                self.send_header("Content-Encoding", "gzip")
+                self.send_header("Content-Length", len(pages[self.path]))
+                self.end_headers()
+                self.wfile.write(pages[self.path])
+
+            def log_message(self, *_):
+                pass
+
+        with serving(KeepsConnections) as address:
+            targets = [f"http://{address}{path}" for path in pages]
+            config = f'[[scrape]]\ntargets = {json.dumps(targets)}\ninterval = "0.3s"\n'
+            with Server(config=config) as server:
+                eventually("many scrapes", lambda: len(clients) > 4 * len(pages))
+                eventually("samples", lambda: rows(server, TEMPERATURES) == [("gpu/n1/0", 61)])
+                self.assertLessEqual(len(set(clients)), len(pages))
+                problems = server.problems()
+                self.assertIn("truncated", problems.pop(f"scrape {targets[1]}"))
+                self.assertIn("is over", problems.pop(f"scrape {targets[2]}"))
+                self.assertEqual(problems, {})
 
     def test_file_discovery_follows_the_file_and_outlasts_a_broken_one(self):
         with web_server(lambda _, query, __: (200, gpu(query["t"][0]))) as address:

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 #include "model/error.h"
 #include "remote/polling.h"
@@ -41,7 +42,7 @@ void TargetDiscovery::read_files(const std::stop_token& stop) {
       for (const std::string& path : paths) {
         present.insert(path);
         try {
-          by_file_[path] = parse_target_file(config_, text_of_target_file(path));
+          read_file(path);
         } catch (const std::runtime_error& error) {
           problem = fmt::format("{}: {}", path, error.what());
         }
@@ -49,31 +50,52 @@ void TargetDiscovery::read_files(const std::stop_token& stop) {
       if (!problem.empty()) throw InputError(problem);
     });
   }
-  std::erase_if(by_file_, [&](const auto& file) { return !present.contains(file.first); });
+  if (std::erase_if(files_, [&](const auto& file) { return !present.contains(file.first); }) > 0)
+    changed_ = true;
 }
 
-std::set<Target> TargetDiscovery::look(const std::stop_token& stop) {
+void TargetDiscovery::read_file(const std::string& path) {
+  std::string text = text_of_target_file(path);
+  File& file = files_[path];
+  if (text == file.text) return;
+  file.targets = parse_target_file(config_, text);
+  file.text = std::move(text);
+  changed_ = true;
+}
+
+void TargetDiscovery::list_scheduler_targets() {
+  SchedulerHosts::AddressesByName hosts = hosts_.all();
+  if (hosts == scheduler_hosts_) return;
+  scheduler_hosts_ = std::move(hosts);
+  scheduler_targets_.clear();
+  scheduler_problem_.clear();
+  changed_ = true;
+  for (const auto& [name, address] : scheduler_hosts_) {
+    try {
+      for (const int number : config_.scheduler_ports) {
+        const std::string port = std::to_string(number);
+        scheduler_targets_.push_back(make_target(config_, host_and_port(address, port),
+                                                 {{"instance", host_and_port(name, port)}}));
+      }
+    } catch (const InputError& error) {
+      scheduler_problem_ = error.what();
+    }
+  }
+}
+
+std::optional<std::set<Target>> TargetDiscovery::look(const std::stop_token& stop) {
   read_files(stop);
-  std::set<Target> targets;
-  for (const auto& [path, listed] : by_file_) targets.insert(listed.begin(), listed.end());
+  if (!config_.scheduler_ports.empty()) {
+    attempt(intake_, "targets of the scheduler", stop, [&] {
+      list_scheduler_targets();
+      if (!scheduler_problem_.empty()) throw InputError(scheduler_problem_);
+    });
+  }
+  if (!std::exchange(changed_, false)) return std::nullopt;
+  std::set<Target> targets(scheduler_targets_.begin(), scheduler_targets_.end());
+  for (const auto& [path, file] : files_) targets.insert(file.targets.begin(), file.targets.end());
   for (const std::string& address : config_.targets)
     targets.insert(make_target(config_, address, {}));
-  if (config_.scheduler_ports.empty()) return targets;
-  attempt(intake_, "targets of the scheduler", stop, [&] {
-    std::string problem;
-    for (const auto& [name, address] : hosts_.all()) {
-      try {
-        for (const int number : config_.scheduler_ports) {
-          const std::string port = std::to_string(number);
-          targets.insert(make_target(config_, host_and_port(address, port),
-                                     {{"instance", host_and_port(name, port)}}));
-        }
-      } catch (const InputError& error) {
-        problem = error.what();
-      }
-    }
-    if (!problem.empty()) throw InputError(problem);
-  });
   return targets;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -18,16 +19,28 @@ class TargetDiscovery {
   TargetDiscovery(const ScrapeConfig& config, const SchedulerHosts& hosts, Intake& intake)
       : config_(config), hosts_(hosts), intake_(intake) {}
 
-  // A file that cannot be read is reported, and keeps the targets that it had.
-  std::set<Target> look(const std::stop_token& stop);
+  // Nothing where they are as at the last look. A file that cannot be read is reported, and keeps
+  // the targets that it had.
+  std::optional<std::set<Target>> look(const std::stop_token& stop);
 
  private:
+  struct File {
+    std::string text;
+    std::vector<Target> targets;
+  };
+
   void read_files(const std::stop_token& stop);
+  void read_file(const std::string& path);
+  void list_scheduler_targets();
 
   const ScrapeConfig& config_;
   const SchedulerHosts& hosts_;
   Intake& intake_;
-  std::map<std::string, std::vector<Target>> by_file_;
+  std::map<std::string, File> files_;
+  SchedulerHosts::AddressesByName scheduler_hosts_;
+  std::vector<Target> scheduler_targets_;
+  std::string scheduler_problem_;
+  bool changed_ = true;
 };
 
 }  // namespace yg::remote

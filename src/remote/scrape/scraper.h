@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <stop_token>
 
 #include "model/intake.h"
@@ -8,9 +9,9 @@
 
 namespace yg::remote {
 
-// Scrapes the targets of one [[scrape]] until the stop. Each scrape has a thread of its own for as
-// long as it takes, so no target waits for another.
-void follow_exporters(const ScrapeConfig& config, const SchedulerHosts& hosts, Intake& intake,
-                      const std::stop_token& stop);
+// Scrapes the targets of one [[scrape]] until the stop. No target waits for another. Up to
+// `most_idle` connections stay open from one scrape to the next.
+void follow_exporters(const ScrapeConfig& config, const SchedulerHosts& hosts, size_t most_idle,
+                      Intake& intake, const std::stop_token& stop);
 
 }  // namespace yg::remote
