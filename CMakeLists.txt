@@ -53,6 +53,7 @@ foreach(layer
     demo
     cli)
   add_subdirectory(src/${layer})
+  list(PREPEND layers_from_the_top yg_${layer})
 endforeach()
 
 add_subdirectory(plugins/nccl)
