@@ -230,7 +230,7 @@ class Comparison:
             self.record("scrape", server.name, (has - had) / (ended - began))
 
     def wait_until_series_are_known(self, server: Daemon) -> None:
-        server.wait_for("scrapes", lambda: server.stored() > 1.5 * self.cluster.series, pause=1)
+        server.wait_for("scrapes", lambda: server.stored() > 2.2 * self.cluster.series, pause=1)
 
     def line(self, name: str) -> list[str]:
         row, peers = ROWS[name], dict(self.figures[name])

@@ -23,11 +23,10 @@ namespace yg {
 // With epoll, since curl_multi_perform looks at every request under way for each one's event.
 class HttpPool::Loop {
  public:
-  explicit Loop(size_t most_idle) : events_(epoll_create1(EPOLL_CLOEXEC)) {
+  Loop() : events_(epoll_create1(EPOLL_CLOEXEC)) {
     if (events_ < 0) throw std::system_error(errno, std::generic_category(), "epoll_create1");
     start_curl();
     multi_ = curl_multi_init();
-    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, static_cast<long>(most_idle));
     curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);
     curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timer);
@@ -42,7 +41,7 @@ class HttpPool::Loop {
     close(events_);
   }
 
-  void start(const Endpoint& endpoint, const Fetch& fetch, Done done) {
+  void start(const Endpoint& endpoint, const Fetch& fetch, CURLSH* kept, Done done) {
     Request request{spare_handle()};
     CURL* const handle = request.handle.get();
     try {
@@ -50,6 +49,8 @@ class HttpPool::Loop {
     } catch (const InputError& error) {
       return done({}, error.what());
     }
+    curl_easy_setopt(handle, CURLOPT_SHARE, kept);
+    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, kept == nullptr ? 1L : 0L);
     curl_easy_setopt(handle, CURLOPT_HTTP_CONTENT_DECODING, 0L);
     // libcurl walks its whole cache of names after each request, and a kept connection needs none.
     curl_easy_setopt(handle, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
@@ -135,6 +136,7 @@ class HttpPool::Loop {
         problem = error.what();
       }
       curl_multi_remove_handle(multi_, request.handle.get());
+      curl_easy_setopt(request.handle.get(), CURLOPT_SHARE, nullptr);
       request.transfer.reset();
       spare_.push_back(std::move(request.handle));
       request.done(std::move(answer), std::move(problem));
@@ -148,12 +150,19 @@ class HttpPool::Loop {
   std::vector<CurlHandle> spare_;
 };
 
-HttpPool::HttpPool(size_t most_idle) : loop_(std::make_unique<Loop>(most_idle)) {}
+KeptConnection::KeptConnection() : share_(nullptr, [](void* share) { curl_share_cleanup(share); }) {
+  start_curl();
+  share_.reset(curl_share_init());
+  curl_share_setopt(share_.get(), CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+}
+
+HttpPool::HttpPool() : loop_(std::make_unique<Loop>()) {}
 
 HttpPool::~HttpPool() = default;
 
-void HttpPool::start(const Endpoint& endpoint, const Fetch& request, Done done) {
-  loop_->start(endpoint, request, std::move(done));
+void HttpPool::start(const Endpoint& endpoint, const Fetch& request, const KeptConnection* kept,
+                     Done done) {
+  loop_->start(endpoint, request, kept != nullptr ? kept->share_.get() : nullptr, std::move(done));
 }
 
 void HttpPool::work_until(double deadline) { loop_->work_until(deadline); }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <memory>
 #include <string>
@@ -9,21 +8,34 @@
 
 namespace yg {
 
-// Many requests at once on one thread, over connections that stay open. Otherwise as HttpClient.
+// Holds one server's connection open between a pool's requests, for as long as it lives.
+//
+// libcurl's own cache would do this, but is walked after every request and polled every second.
+class KeptConnection {
+ public:
+  KeptConnection();
+
+ private:
+  friend class HttpPool;
+
+  std::unique_ptr<void, void (*)(void*)> share_;
+};
+
+// Many requests at once on one thread. Otherwise as HttpClient.
 class HttpPool {
  public:
   // `problem` is empty where a whole answer came. Its body is as it was sent: maybe gzipped.
   using Done = std::function<void(Fetched answer, std::string problem)>;
 
-  // Beyond `most_idle`, the connection that has been idle for longest is closed.
-  explicit HttpPool(size_t most_idle);
+  HttpPool();
   HttpPool(const HttpPool&) = delete;
   HttpPool& operator=(const HttpPool&) = delete;
   // Abandons the requests under way.
   ~HttpPool();
 
-  // `request` must last until `done` is called, which may be at once.
-  void start(const Endpoint& endpoint, const Fetch& request, Done done);
+  // `request` and `kept` must last until `done` is called, which may be at once. With no `kept`,
+  // the connection is closed afterwards.
+  void start(const Endpoint& endpoint, const Fetch& request, const KeptConnection* kept, Done done);
   // Carries the requests on until this time by steady_seconds.
   void work_until(double deadline);
 

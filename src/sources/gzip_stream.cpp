@@ -8,13 +8,11 @@
 
 namespace yg {
 
-constexpr size_t kGzipInputBytes = size_t{64} << 10;
-
 GzipStream::GzipStream(ByteStream& source, ExpansionBudget& budget)
     : source_(source),
       budget_(budget),
-      state_(std::make_unique<inflate_state>()),
-      input_(kGzipInputBytes) {
+      state_(std::make_unique_for_overwrite<inflate_state>()),
+      input_(std::make_unique_for_overwrite<Input>()) {
   isal_inflate_init(state_.get());
   state_->crc_flag = ISAL_GZIP;
 }
@@ -25,10 +23,10 @@ bool GzipStream::refill() {
   if (state_->avail_in > 0) return true;
   // Filled to the brim, since ISA-L wants a member's header in one piece.
   size_t size = 0;
-  for (size_t more = 1; more > 0 && size < input_.size(); size += more) {
-    more = source_.read(std::span(input_).subspan(size));
+  for (size_t more = 1; more > 0 && size < input_->size(); size += more) {
+    more = source_.read(std::span(*input_).subspan(size));
   }
-  state_->next_in = reinterpret_cast<uint8_t*>(input_.data());
+  state_->next_in = reinterpret_cast<uint8_t*>(input_->data());
   state_->avail_in = static_cast<uint32_t>(size);
   return size > 0;
 }

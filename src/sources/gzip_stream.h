@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "sources/expansion_budget.h"
 #include "sources/source_stream.h"
@@ -21,13 +21,16 @@ class GzipStream final : public SourceStream {
   size_t read(std::span<char> buffer) override;
 
  private:
+  using Input = std::array<char, size_t{64} << 10>;
+
   bool refill();
   bool start_next_member();
 
   ByteStream& source_;
   ExpansionBudget& budget_;
+  // Neither is zeroed, since each scrape makes them anew.
   std::unique_ptr<inflate_state> state_;
-  std::vector<char> input_;
+  std::unique_ptr<Input> input_;
   bool finished_ = false;
 };
 

@@ -36,20 +36,32 @@ class PageReader {
     find_node_name(page);
     const uint64_t context = spelling_context();
     for (std::string_view rest = page; !rest.empty();) {
-      const std::string_view line = take_page_line(rest);
-      ++number_;
-      if (line.empty() || line.front() == '#') continue;
-      const bool cut_off = line.end() == page.end();
-      const std::string_view spelled = spelled_series(line);
-      const Spelling spelling = spelling_of(spelled, context);
-      if (cut_off || !recall(spelling, line.substr(spelled.size())))
-        parse(line, spelled, spelling, cut_off);
+      spell_some(rest, context);
+      for (const Line& line : lines_) {
+        if (line.is_plain && sink_.recall(line.spelling, time_of(line.sample), line.sample.value)) {
+          note(line.sample);
+        } else {
+          parse(line);
+        }
+      }
     }
     if (!has_samples_) return "the answer has no metrics: " + text::excerpt(page);
     return problem_.empty() ? "" : problem_ + "; the other lines are kept";
   }
 
  private:
+  struct Line {
+    std::string_view text;
+    size_t number = 0;
+    // The page ends within it.
+    bool cut_off = false;
+    std::string_view spelled;
+    Spelling spelling;
+    // It is whole, and `sample` follows what is spelled.
+    bool is_plain = false;
+    SampleValue sample;
+  };
+
   // node_exporter says it near its end, and it names the host of every series that names none.
   void find_node_name(std::string_view page) {
     constexpr std::string_view kMetric = "node_uname_info";
@@ -77,31 +89,41 @@ class PageReader {
     return spelling_of(node_name_, context).high;
   }
 
-  bool recall(Spelling spelling, std::string_view after_series) {
-    SampleValue sample;
-    if (!parse_sample_value(after_series, sample).empty() ||
-        !sink_.recall(spelling, time_of(sample), sample.value))
-      return false;
-    note(sample);
-    return true;
+  // Some at a time, so that the sink's searches of memory follow closely on each other and overlap.
+  void spell_some(std::string_view& page, uint64_t context) {
+    constexpr size_t kLinesAtOnce = 64;
+    lines_.clear();
+    lines_.reserve(kLinesAtOnce);
+    while (!page.empty() && lines_.size() < kLinesAtOnce) {
+      const size_t left = page.size();
+      const std::string_view text = take_page_line(page);
+      ++lines_taken_;
+      if (text.empty() || text.front() == '#') continue;
+      Line& line = lines_.emplace_back(Line{text, lines_taken_, text.size() == left});
+      line.spelled = spelled_series(text);
+      line.spelling = spelling_of(line.spelled, context);
+      line.is_plain = !line.cut_off &&
+                      parse_sample_value(text.substr(line.spelled.size()), line.sample).empty();
+    }
   }
 
-  void parse(std::string_view raw, std::string_view spelled, Spelling spelling, bool cut_off) {
-    const std::string_view line = text::trim(text::clean_line(raw, scratch_));
+  void parse(const Line& raw) {
+    const std::string_view line = text::trim(text::clean_line(raw.text, scratch_));
     if (line.empty() || line.front() == '#') return;
     std::string_view rest = line;
     SampleValue sample;
     std::string_view problem = series_.take_from(rest);
     if (problem.empty()) problem = parse_sample_value(rest, sample);
     // A last line with no end is whole if its timestamp is as long as the one before.
-    if (cut_off && problem.empty() && sample.timestamp_chars < timestamp_chars_)
+    if (raw.cut_off && problem.empty() && sample.timestamp_chars < timestamp_chars_)
       problem = "the answer is truncated";
-    if (!problem.empty()) return complain(fmt::format("{}: {}", problem, text::excerpt(line)));
-    if (cut_off && sample.timestamp_chars == 0)
-      complain("the answer has no final line end; if it is truncated, this value is wrong");
+    if (!problem.empty()) return complain(raw, fmt::format("{}: {}", problem, text::excerpt(line)));
+    if (raw.cut_off && sample.timestamp_chars == 0)
+      complain(raw, "the answer has no final line end; if it is truncated, this value is wrong");
 
     const SeriesId series = sink_.series(series_.name(), all_labels());
-    if (line.substr(0, line.size() - rest.size()) == spelled) sink_.remember(spelling, series);
+    if (line.substr(0, line.size() - rest.size()) == raw.spelled)
+      sink_.remember(raw.spelling, series);
     if (series != kUnwantedSeries) sink_.sample(series, time_of(sample), sample.value);
     note(sample);
   }
@@ -129,8 +151,8 @@ class PageReader {
     timestamp_chars_ = sample.timestamp_chars;
   }
 
-  void complain(std::string_view problem) {
-    if (problem_.empty()) problem_ = fmt::format("line {}: {}", number_, problem);
+  void complain(const Line& line, std::string_view problem) {
+    if (problem_.empty()) problem_ = fmt::format("line {}: {}", line.number, problem);
   }
 
   const LabelSet& target_labels_;
@@ -140,7 +162,8 @@ class PageReader {
   SeriesText series_;
   std::vector<Label> labels_;
   std::string scratch_;
-  size_t number_ = 0;
+  std::vector<Line> lines_;
+  size_t lines_taken_ = 0;
   size_t timestamp_chars_ = 0;
   bool has_samples_ = false;
   std::string problem_;

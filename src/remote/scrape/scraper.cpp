@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -25,10 +26,11 @@ std::string source_name(const Target& target) {
                                        : fmt::format("scrape {} ({})", url, instance);
 }
 
-// Scrapes start, and are handed to the writer, only on a tick, so that many share a wake-up.
+// Scrapes start, and are handed to the writer, only on a tick, so that many share a wake-up and a
+// sync.
 int64_t ticks_in(double interval) {
-  constexpr double kLongestTick = 0.25;
-  constexpr int64_t kFewestTicks = 4;
+  constexpr double kLongestTick = 1;
+  constexpr int64_t kFewestTicks = 5;
   return std::max(kFewestTicks, static_cast<int64_t>(std::ceil(interval / kLongestTick)));
 }
 
@@ -37,13 +39,14 @@ class Scraper {
   Scraper(const ScrapeConfig& config, const SchedulerHosts& hosts, size_t most_idle, Intake& intake)
       : config_(config),
         intake_(intake),
+        connections_left_(most_idle),
         discovery_(config, hosts, intake),
         exporter_(config.access),
-        pool_(most_idle),
         writer_(intake) {}
 
   void run(const std::stop_token& stop) {
     constexpr double kLongestBetweenLooks = 5;
+    constexpr double kLongestToStop = 0.25;
     const double tick_seconds = config_.interval / static_cast<double>(ticks_);
     const double began = steady_seconds();
     for (double next_look = 0; !stop.stop_requested();) {
@@ -58,7 +61,9 @@ class Scraper {
       for (auto& [target, slot] : slots_) {
         if (slot.due <= tick) start(slot, tick, unix_millis);
       }
-      pool_.work_until(began + static_cast<double>(tick + 1) * tick_seconds);
+      const double next_tick = began + static_cast<double>(tick + 1) * tick_seconds;
+      while (steady_seconds() < next_tick && !stop.stop_requested())
+        pool_.work_until(std::min(next_tick, steady_seconds() + kLongestToStop));
       writer_.add(answered_);
       answered_.clear();
     }
@@ -69,6 +74,7 @@ class Scraper {
     // The tick of its next scrape.
     int64_t due = 0;
     bool listed = true;
+    std::unique_ptr<KeptConnection> connection;
     Scrape scrape;
   };
 
@@ -87,9 +93,11 @@ class Scraper {
 
   void forget_unlisted() {
     std::erase_if(slots_, [&](const auto& entry) {
-      const bool gone = !entry.second.listed && !entry.second.scrape.busy;
-      if (gone) intake_.forget(entry.second.scrape.source);
-      return gone;
+      const Slot& slot = entry.second;
+      if (slot.listed || slot.scrape.busy) return false;
+      intake_.forget(slot.scrape.source);
+      if (slot.connection) ++connections_left_;
+      return true;
     });
   }
 
@@ -98,17 +106,23 @@ class Scraper {
     slot.due += ticks_ * ((tick - slot.due) / ticks_ + 1);
     Scrape& scrape = slot.scrape;
     if (!slot.listed || scrape.busy.exchange(true)) return;
+    if (!slot.connection && connections_left_ > 0) {
+      slot.connection = std::make_unique<KeptConnection>();
+      --connections_left_;
+    }
     scrape.unix_millis = unix_millis;
     exporter_.url = scrape.target->url;
-    pool_.start(exporter_, request_, [this, &scrape](Fetched answer, std::string problem) {
+    HttpPool::Done done = [this, &scrape](Fetched answer, std::string problem) {
       scrape.answer = std::move(answer);
       scrape.problem = std::move(problem);
       answered_.push_back(&scrape);
-    });
+    };
+    pool_.start(exporter_, request_, slot.connection.get(), std::move(done));
   }
 
   const ScrapeConfig& config_;
   Intake& intake_;
+  size_t connections_left_;
   const int64_t ticks_ = ticks_in(config_.interval);
   const Fetch request_{.headers = {{"Accept", "text/plain;version=0.0.4,*/*;q=0.1"}},
                        .seconds = config_.timeout,
