@@ -1,1 +1,1 @@
-yg_library(analysis USES ingest)
+yg_library(analysis USES ingest LINKS Boost::headers Threads::Threads)

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "analysis/anomaly/silence.h"
 #include "analysis/lost_records.h"
+#include "analysis/survey.h"
 
 namespace yg {
 namespace {
@@ -27,6 +28,23 @@ std::string some_names(const Graph& graph, const std::vector<EntityRef>& entitie
   const std::string more =
       entities.size() > kMostNames ? fmt::format(" and {} more", entities.size() - kMostNames) : "";
   return fmt::format("{}{}", fmt::join(names, ", "), more);
+}
+
+// An entity with no owner stands for itself. An owner may come more than once.
+std::vector<EntityRef> owners_of_watched(const Scope& scope, EntityKind kind, const Signal& signal,
+                                         Interval period) {
+  const Survey& survey = Survey::of(scope, kind);
+  if (!survey.has(signal)) return {};
+  const auto entities = scope.subgraph.of(kind);
+  return collect_from_blocks<EntityRef>(entities.size(), [&](Block block, auto& found) {
+    survey.each_reporter_in(block.number, signal, [&](size_t place, Bounds) {
+      const EntityRef entity = entities[place];
+      const EntityRef owner = scope.graph.owner_of(entity);
+      if (!found.empty() && found.back() == owner) return;
+      if (survey.watches(place, signal.id, period))
+        found.push_back(owner == kNoEntity ? entity : owner);
+    });
+  });
 }
 
 void add_structural_gaps(const Scope& scope, bool has_rank_times, std::vector<BlindSpot>& spots) {
@@ -59,20 +77,23 @@ std::vector<EntityRef> find_unheard_gpus(const Scope& scope) {
 Gap measure_gap(const Scope& scope, const Requirement& requirement) {
   const EntityKind kind = kind_in(requirement.layer);
   const Interval period = std::isfinite(scope.period.from) ? scope.grid.period() : Interval{};
-  std::set<EntityRef> watched;
-  for (const EntityRef entity : scope.subgraph.all()) {
-    const Entity& known = scope.graph[entity];
-    if (kind != EntityKind::kHost && known.kind != kind) continue;
-    if (watched.contains(known.owner)) continue;
-    for (const std::string& signal : requirement.signals) {
-      if (scope.snapshot.signals.watches(entity, signal, period))
-        watched.insert(known.owner == kNoEntity ? entity : known.owner);
+  const auto owners =
+      scope.subgraph.of(kind == EntityKind::kPort ? EntityKind::kSwitch : EntityKind::kHost);
+  boost::unordered_flat_set<EntityRef> watched(owners.size());
+  const auto all_are_watched = [&] {
+    return std::ranges::all_of(owners, [&](EntityRef owner) { return watched.contains(owner); });
+  };
+  for (const EntityKind reporting : kinds_in(scope)) {
+    if (kind != EntityKind::kHost && reporting != kind) continue;
+    for (const std::string& name : requirement.signals) {
+      if (all_are_watched()) break;
+      const auto found = owners_of_watched(scope, reporting, scope.catalog.signal(name), period);
+      watched.insert(found.begin(), found.end());
     }
   }
   Gap gap{&requirement};
-  for (const EntityRef owner :
-       scope.subgraph.of(kind == EntityKind::kPort ? EntityKind::kSwitch : EntityKind::kHost)) {
-    ++gap.total;
+  gap.total = owners.size();
+  for (const EntityRef owner : owners) {
     if (!watched.contains(owner)) gap.missing.push_back(owner);
   }
   return gap;

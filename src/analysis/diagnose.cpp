@@ -63,33 +63,11 @@ void list_findings(const Scope& scope, const Examination& examination, Diagnosis
   }
 }
 
-Diagnosis diagnose_job(const Snapshot& snapshot, const Job& job, const Period& period) {
-  Diagnosis diagnosis{.job = job.id, .name = job.name, .user = job.user};
-  const auto mismatch = find_clock_mismatch(snapshot, job, period.zone);
-  if (mismatch) diagnosis.warnings.push_back(mismatch->message);
-  Period asked = period;
-  if (mismatch && !mismatch->scheduler && !asked.at) asked.at = snapshot.signals.period().to;
-  // A window sets what is judged. The job's healthy pace and its fault's start may lie before it.
-  asked.window.reset();
-  Scope scope = scope_of(snapshot, &job, asked);
-  Examination examination = examine_job(scope, !mismatch || mismatch->scheduler);
-  if (period.window && std::isfinite(scope.period.to)) {
-    scope.period.from =
-        std::max(scope.period.from, period.at.value_or(scope.period.to) - *period.window);
-    narrow_to(scope.period, examination);
-    if (scope.period.empty()) examination = {};
-  }
-  state_verdict(scope, examination, diagnosis);
-  list_findings(scope, examination, diagnosis);
-  diagnosis.blind_spots = find_blind_spots(scope, examination.has_rank_times, diagnosis.phase);
-  if (mismatch) {
-    diagnosis.blind_spots.insert(
-        diagnosis.blind_spots.begin(),
-        {"time-zone", mismatch->message, "Give --timezone, or data for the job's own time."});
-    if (diagnosis.verdict == Verdict::kUnknown)
-      diagnosis.summary = "its times miss the rest of the data, perhaps by a time zone";
-  }
-  return diagnosis;
+// A window sets what is judged. The job's healthy pace and its fault's start may lie before it.
+Period period_to_examine(const Snapshot& snapshot, Period period, bool trust_log) {
+  if (!trust_log && !period.at) period.at = snapshot.signals.period().to;
+  period.window.reset();
+  return period;
 }
 
 [[noreturn]] void fail_unknown_job(const Snapshot& snapshot, std::string_view job) {
@@ -109,14 +87,71 @@ Diagnosis diagnose_job(const Snapshot& snapshot, const Job& job, const Period& p
       ids.size() > kMostListed ? fmt::format(" and {} more", ids.size() - kMostListed) : ""));
 }
 
-}  // namespace
-
-Diagnosis diagnose(const Snapshot& snapshot, std::string_view job, const Period& period) {
+const Job& job_named(const Snapshot& snapshot, std::string_view job, const Period& period) {
   const Job* found = snapshot.find_job(job, period.at.value_or(kForever));
   if (found == nullptr) fail_unknown_job(snapshot, job);
-  Diagnosis diagnosis = diagnose_job(snapshot, *found, period);
-  diagnosis.job = job;
+  return *found;
+}
+
+}  // namespace
+
+struct ExaminedJob::State {
+  State(const Snapshot& snapshot, const Job& job, const Period& period)
+      : name(job.id),
+        at(period.at),
+        mismatch(find_clock_mismatch(snapshot, job, period.zone)),
+        scope(scope_of(snapshot, &job, period_to_examine(snapshot, period, trusts_log()))),
+        start(scope.period.from),
+        examination(examine_job(scope, trusts_log())) {}
+
+  [[nodiscard]] bool trusts_log() const { return !mismatch || mismatch->scheduler; }
+
+  // As it was asked for, which may be an alias.
+  std::string name;
+  std::optional<Time> at;
+  std::optional<ClockMismatch> mismatch;
+  Scope scope;
+  Time start;
+  Examination examination;
+};
+
+ExaminedJob::ExaminedJob(const Snapshot& snapshot, const Job& job, const Period& period)
+    : state_(std::make_unique<State>(snapshot, job, period)) {}
+
+ExaminedJob::ExaminedJob(const Snapshot& snapshot, std::string_view job, const Period& period)
+    : ExaminedJob(snapshot, job_named(snapshot, job, period), period) {
+  state_->name = job;
+}
+
+ExaminedJob::~ExaminedJob() = default;
+
+Diagnosis ExaminedJob::diagnose(std::optional<double> window) {
+  Scope& scope = state_->scope;
+  Diagnosis diagnosis{.job = state_->name, .name = scope.job->name, .user = scope.job->user};
+  std::optional<Examination> narrowed;
+  scope.period.from = state_->start;
+  if (window && std::isfinite(scope.period.to)) {
+    scope.period.from = std::max(state_->start, state_->at.value_or(scope.period.to) - *window);
+    narrowed = scope.period.empty() ? Examination() : state_->examination;
+    narrow_to(scope.period, *narrowed);
+  }
+  const Examination& examination = narrowed ? *narrowed : state_->examination;
+  state_verdict(scope, examination, diagnosis);
+  list_findings(scope, examination, diagnosis);
+  diagnosis.blind_spots = find_blind_spots(scope, examination.has_rank_times, diagnosis.phase);
+  if (const auto& mismatch = state_->mismatch) {
+    diagnosis.warnings.push_back(mismatch->message);
+    diagnosis.blind_spots.insert(
+        diagnosis.blind_spots.begin(),
+        {"time-zone", mismatch->message, "Give --timezone, or data for the job's own time."});
+    if (diagnosis.verdict == Verdict::kUnknown)
+      diagnosis.summary = "its times miss the rest of the data, perhaps by a time zone";
+  }
   return diagnosis;
+}
+
+Diagnosis diagnose(const Snapshot& snapshot, std::string_view job, const Period& period) {
+  return ExaminedJob(snapshot, job, period).diagnose(period.window);
 }
 
 ClusterDiagnosis diagnose_all(const Snapshot& snapshot, const Period& period) {
@@ -126,7 +161,7 @@ ClusterDiagnosis diagnose_all(const Snapshot& snapshot, const Period& period) {
     const bool chosen = period.at || period.window;
     const Interval asked{period.window ? scope.period.from : -kForever, scope.now + 1};
     if (!chosen || job.period().overlaps(asked))
-      cluster.jobs.push_back(diagnose_job(snapshot, job, period));
+      cluster.jobs.push_back(ExaminedJob(snapshot, job, period).diagnose(period.window));
   }
   std::ranges::stable_sort(cluster.jobs, {}, [](const Diagnosis& job) {
     return std::pair(job.verdict, -job.lost_gpu_hours.value_or(0));

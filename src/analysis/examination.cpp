@@ -90,11 +90,11 @@ class Examiner {
  public:
   Examiner(const Scope& scope, bool trust_log)
       : scope_(scope),
-        records_(gather_steps(*scope.job, scope.period, false)),
+        records_(sample_steps(*scope.job, scope.period, false)),
         times_(scope, records_) {
     const Pace of_records = pace_of_steps(records_, *scope.job);
     const Pace of_log =
-        trust_log ? pace_of_steps(gather_steps(*scope.job, scope.period, true), *scope.job)
+        trust_log ? pace_of_steps(sample_steps(*scope.job, scope.period, true), *scope.job)
                   : Pace();
     const auto last_step = [](const Pace& pace) {
       return pace.timed && !pace.points.empty() ? pace.points.back().span.to : -kForever;

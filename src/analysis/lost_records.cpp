@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <set>
 
 #include "ingest/matched_collectives.h"
@@ -12,14 +13,17 @@
 namespace yg {
 
 std::optional<BlindSpot> find_lost_records(const Scope& scope) {
-  std::set<int> timed;
+  boost::unordered_flat_set<int> timed;
   for (const Heartbeat* one : facts_of<Heartbeat>(*scope.job)) {
     if (!one->phase.starts_with(beat::kOfPlugin)) timed.insert(one->rank);
   }
+  if (timed.empty()) return std::nullopt;
   double lost = 0;
   std::set<int> ranks;
   for (const auto& [source, run] : scope.job->steps.runs()) {
     if (source.from_log || !timed.contains(source.rank)) continue;
+    // As many records as steps.
+    if (run.empty() || run.back().step - run.front().step + 1 == std::ssize(run)) continue;
     for (size_t i = 1; i < run.size(); ++i) {
       const RankStep& step = run[i];
       // A job may number its steps by twos, and then no time is missing.

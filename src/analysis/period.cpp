@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/sampling.h"
+#include "analysis/timeline/job_steps.h"
 #include "ingest/join_heartbeats.h"
 #include "ingest/matched_collectives.h"
 
@@ -16,13 +18,35 @@ constexpr double kHalfHour = 1800;
 
 Interval hull(Interval a, Interval b) { return {std::min(a.from, b.from), std::max(a.to, b.to)}; }
 
-Interval period_of_steps(const Job& job, std::optional<bool> from_log = {}) {
+Interval period_of_steps(const Job& job, bool from_log) {
   Interval period{kForever, -kForever};
-  for (const auto& [source, run] : job.steps.runs()) {
-    if (source.from_log == from_log.value_or(source.from_log))
-      period = hull(period, period_of(run));
-  }
+  for (const auto& [source, run] : runs_of(job, from_log)) period = hull(period, period_of(run));
   return period;
+}
+
+Time newest_of_gpus(const Snapshot& snapshot, const Job& job) {
+  std::vector<EntityRef> gpus;
+  for (const Attempt& attempt : job.attempts) {
+    snapshot.graph.each_from(attempt.entity, RelationKind::kHolds, {},
+                             [&](const Graph::Edge& held) {
+                               if (held.other_kind == EntityKind::kGpu) gpus.push_back(held.other);
+                             });
+  }
+  Time newest = -kForever;
+  for (const size_t place : sample_of(gpus.size()))
+    newest = std::max(newest, snapshot.signals.last_seen(gpus[place], kForever));
+  return newest;
+}
+
+// A sender whose clock is fast would make every other job seem to have stopped, so only a job's own
+// data takes it past the time of the question.
+Time now_of(const Snapshot& snapshot, const Job* job, const Period& period) {
+  const Time newest = snapshot.newest_time().value_or(kForever);
+  if (period.at) return std::min(*period.at, newest);
+  const double lead = newest - period.asked;
+  if (job == nullptr || lead <= 0 || lead > Period::kFastestClock) return newest;
+  const Time own = std::max(job->newest_time(), newest_of_gpus(snapshot, *job));
+  return std::clamp(own, period.asked, newest);
 }
 
 std::string describe_period(Interval period, const TimeZone& zone) {
@@ -43,11 +67,12 @@ std::string zone_advice(const TimeZone& zone) {
 }  // namespace
 
 Scope scope_of(const Snapshot& snapshot, const Job* job, const Period& period) {
-  const Time newest = snapshot.newest_time().value_or(kForever);
-  const Time now = std::min(period.at.value_or(newest), newest);
+  const Time now = now_of(snapshot, job, period);
   Interval data = snapshot.signals.period();
+  Interval steps;
   if (job != nullptr) {
-    data = hull(hull(data, period_of_steps(*job)), period_of_collectives(*job));
+    steps = hull(period_of_steps(*job, false), period_of_steps(*job, true));
+    data = hull(hull(data, steps), period_of_collectives(*job));
     data = hull(data, period_of_heartbeats(*job));
   } else {
     for (const DeviceEvent& event : snapshot.events)
@@ -57,7 +82,7 @@ Scope scope_of(const Snapshot& snapshot, const Job* job, const Period& period) {
   if (job != nullptr) {
     const Interval life = job->period();
     // Where nothing says when it started, its first step does.
-    const Time start = std::isfinite(life.from) ? life.from : period_of_steps(*job).from;
+    const Time start = std::isfinite(life.from) ? life.from : steps.from;
     if (std::isfinite(start))
       during.from = std::isfinite(during.from) ? std::max(during.from, start) : start;
     during.to = std::min(now, life.to);

@@ -4,16 +4,21 @@
 #include <string>
 
 #include "analysis/scope.h"
+#include "model/clock.h"
 
 namespace yg {
 
 // The time that a question is about. By default it is all of the job's data.
 struct Period {
+  // Data up to so many seconds after `asked` comes from a sender whose clock is fast.
+  static constexpr double kFastestClock = 600;
+
   std::optional<Time> at;
   // Seconds before `at`.
   std::optional<double> window;
   // For the times in sentences.
   TimeZone zone;
+  Time asked = wall_clock();
 };
 
 // `job` is null for the whole cluster.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/parallel.h"
+#include "analysis/sampling.h"
 #include "analysis/statistics.h"
 
 namespace yg {
@@ -16,10 +18,11 @@ constexpr double kBinsWithoutMetrics = 200;
 double scrape_interval(const Snapshot& snapshot, const Subgraph& subgraph) {
   for (const auto entities : {subgraph.of(EntityKind::kGpu), subgraph.all()}) {
     std::vector<double> intervals;
-    for (const EntityRef entity : entities) {
-      if (const double interval = snapshot.signals.interval(entity); interval > 0)
-        intervals.push_back(interval);
-    }
+    take_sample(entities.size(), [&](size_t place) {
+      const double interval = snapshot.signals.interval(entities[place]);
+      if (interval > 0) intervals.push_back(interval);
+      return interval > 0;
+    });
     if (!intervals.empty()) return median(intervals);
   }
   return 0;
@@ -50,21 +53,31 @@ Scope::Scope(const Snapshot& data, const Job* subject, Interval during, Time unt
                               : Subgraph::of_job(graph, *job, {period.from, period.to + 1e-3})),
       grid(grid_over(period, now, scrape_interval(snapshot, subgraph))) {}
 
-Values Scope::read(EntityRef entity, std::string_view signal) const {
-  Values values = snapshot.signals.read(entity, signal, grid);
+bool Scope::read(EntityRef entity, SignalId signal, std::span<double> values,
+                 std::span<const double> divisor) const {
+  if (!snapshot.signals.read(entity, signal, grid, values, divisor)) return false;
   const Subgraph::Member* member = subgraph.find(entity);
-  if (member == nullptr || !std::isfinite(period.from)) return values;
-  for (size_t bin = 0; bin < values.size(); ++bin) {
-    // A bin that begins before the job did may hold the previous job's troubles.
-    const Time start = grid.start_of(bin);
-    if (start < member->held.from || start > member->held.to + grid.step) values[bin] = kNoValue;
-  }
-  return values;
+  if (member == nullptr || !std::isfinite(period.from)) return true;
+  // A bin that begins before the job did may hold the previous job's troubles.
+  for (size_t bin = 0; bin < grid.bins && grid.start_of(bin) < member->held.from; ++bin)
+    values[bin] = kNoValue;
+  for (size_t end = grid.bins; end > 0 && grid.start_of(end - 1) > member->held.to + grid.step;
+       --end)
+    values[end - 1] = kNoValue;
+  return true;
+}
+
+Values Scope::read(EntityRef entity, std::string_view signal) const {
+  Values values(grid.bins);
+  return read(entity, catalog.signal(signal).id, values) ? std::move(values) : Values();
 }
 
 std::vector<Values> Scope::read_all(EntityKind kind, std::string_view signal) const {
-  std::vector<Values> rows;
-  for (const EntityRef entity : subgraph.of(kind)) rows.push_back(read(entity, signal));
+  const auto entities = subgraph.of(kind);
+  std::vector<Values> rows(entities.size());
+  for_each_block(entities.size(), [&](Block block) {
+    for (const size_t place : block.places()) rows[place] = read(entities[place], signal);
+  });
   return rows;
 }
 

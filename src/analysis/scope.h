@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <typeindex>
 #include <vector>
 
 #include "analysis/subgraph.h"
@@ -14,7 +17,8 @@ namespace yg {
 // One flag for each bin of a grid, or each step of a job.
 using Mask = std::vector<bool>;
 
-// What one question is about: some entities, over some time.
+// What one question is about: some entities, over some time. Several threads may read through it,
+// but only one may call `memo`.
 class Scope {
  public:
   // `job` is null for the whole cluster. `period` ends at `now` or where the job ended.
@@ -22,6 +26,10 @@ class Scope {
 
   // Empty where it is not watched. Bins in which the job did not hold the entity are gaps.
   [[nodiscard]] Values read(EntityRef entity, std::string_view signal) const;
+  // The same into `values`, which has a place for each bin. False where it is not watched.
+  // `divisor` is as for `SignalIndex::read`.
+  bool read(EntityRef entity, SignalId signal, std::span<double> values,
+            std::span<const double> divisor = {}) const;
   // One row for each of `subgraph.of(kind)`.
   [[nodiscard]] std::vector<Values> read_all(EntityKind kind, std::string_view signal) const;
 
@@ -34,6 +42,15 @@ class Scope {
   // "03:11:42", with the date where the period is long.
   [[nodiscard]] std::string clock(Time time) const;
 
+  // The one `Fact` of this scope, made from it when first asked for. An examination looks at the
+  // same signals under several guesses at when the job was slow.
+  template <typename Fact>
+  Fact& memo() const {
+    std::shared_ptr<void>& fact = memos_.by_type[typeid(Fact)];
+    if (!fact) fact = std::make_shared<Fact>(*this);
+    return *static_cast<Fact*>(fact.get());
+  }
+
   const Snapshot& snapshot;
   const Graph& graph;
   const Catalog& catalog;
@@ -43,6 +60,17 @@ class Scope {
   TimeZone zone;
   Subgraph subgraph;
   Grid grid;
+
+ private:
+  // They refer to their scope, so another starts with none.
+  struct Memos {
+    Memos() = default;
+    Memos(const Memos& /*other*/) noexcept {}
+    Memos& operator=(const Memos&) = delete;
+
+    std::map<std::type_index, std::shared_ptr<void>> by_type;
+  };
+  mutable Memos memos_;
 };
 
 }  // namespace yg

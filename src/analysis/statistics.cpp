@@ -1,9 +1,10 @@
 #include "analysis/statistics.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <iterator>
-#include <numeric>
+#include <limits>
+#include <memory>
 #include <utility>
 
 #include "model/observations.h"
@@ -11,35 +12,82 @@
 namespace yg {
 namespace {
 
-std::vector<double> present(std::span<const double> values) {
-  std::vector<double> kept;
-  kept.reserve(values.size());
-  std::ranges::copy_if(values, std::back_inserter(kept), [](double v) { return !std::isnan(v); });
-  return kept;
+// The value of that rank, and the next higher one. It overwrites `values`, and as many at `spare`.
+//
+// Diagnosis takes a short median for every rank and many a signal. std::nth_element mispredicts
+// half of its branches there; this quickselect has none that depend on single values.
+std::pair<double, double> select_pair(std::span<double> values, double* spare, size_t rank) {
+  constexpr int kMostRounds = 48;
+  double* at = values.data();
+  size_t size = values.size();
+  double next = std::numeric_limits<double>::infinity();
+  for (int round = 0; round < kMostRounds; ++round) {
+    const double a = at[size / 4];
+    const double b = at[size / 2];
+    const double pivot = std::max(std::min(a, b), std::min(std::max(a, b), at[3 * size / 4]));
+    size_t lower = 0;
+    size_t higher = 0;
+    for (size_t i = 0; i < size; ++i) {
+      const double value = at[i];
+      at[lower] = value;
+      spare[higher] = value;
+      lower += value < pivot ? 1 : 0;
+      higher += value > pivot ? 1 : 0;
+    }
+    const size_t up_to_pivot = size - higher;
+    if (rank < lower) {
+      size = lower;
+      next = pivot;
+    } else if (rank >= up_to_pivot) {
+      rank -= up_to_pivot;
+      size = higher;
+      std::swap(at, spare);
+    } else {
+      for (size_t i = 0; i < higher; ++i) next = std::min(next, spare[i]);
+      return {pivot, rank + 1 < up_to_pivot ? pivot : next};
+    }
+  }
+  std::sort(at, at + size);
+  return {at[rank], rank + 1 < size ? at[rank + 1] : next};
 }
 
 }  // namespace
 
 double quantile(std::span<const double> values, double share) {
-  std::vector<double> kept = present(values);
-  if (kept.empty()) return kNoValue;
-  const double place = share * static_cast<double>(kept.size() - 1);
-  const auto below = kept.begin() + static_cast<std::ptrdiff_t>(place);
-  std::nth_element(kept.begin(), below, kept.end());
-  const double fraction = place - std::floor(place);
-  if (fraction == 0) return *below;
-  return *below + fraction * (*std::min_element(below + 1, kept.end()) - *below);
+  constexpr size_t kOnStack = 512;
+  std::array<double, 2 * kOnStack> small;
+  const auto large = values.size() > kOnStack
+                         ? std::make_unique_for_overwrite<double[]>(2 * values.size())
+                         : nullptr;
+  double* const kept = large ? large.get() : small.data();
+  size_t count = 0;
+  for (const double value : values) {
+    kept[count] = value;
+    count += std::isnan(value) ? 0 : 1;
+  }
+  if (count == 0) return kNoValue;
+  const double place = share * static_cast<double>(count - 1);
+  const auto rank = static_cast<size_t>(place);
+  const auto [below, above] = select_pair({kept, count}, kept + count, rank);
+  const double fraction = place - static_cast<double>(rank);
+  return fraction == 0 ? below : below + fraction * (above - below);
 }
 
 double mean(std::span<const double> values) {
-  const std::vector<double> kept = present(values);
-  if (kept.empty()) return kNoValue;
-  return std::accumulate(kept.begin(), kept.end(), 0.0) / static_cast<double>(kept.size());
+  double sum = 0;
+  double count = 0;
+  for (const double value : values) {
+    if (std::isnan(value)) continue;
+    sum += value;
+    ++count;
+  }
+  return count > 0 ? sum / count : kNoValue;
 }
 
 double weighted_quantile(std::span<const double> values, std::span<const double> weights,
                          double share) {
   std::vector<std::pair<double, double>> pairs;
+  pairs.reserve(values.size());
   double total = 0;
   for (size_t i = 0; i < values.size(); ++i) {
     if (std::isnan(values[i]) || !(weights[i] > 0)) continue;
@@ -58,7 +106,7 @@ double weighted_quantile(std::span<const double> values, std::span<const double>
 double robust_spread(std::span<const double> values) {
   constexpr double kNormalScale = 1.4826;
   const double centre = median(values);
-  std::vector<double> distances = present(values);
+  std::vector<double> distances(values.begin(), values.end());
   for (double& value : distances) value = std::abs(value - centre);
   return kNormalScale * median(distances);
 }
@@ -77,6 +125,8 @@ double correlation(std::span<const double> a, std::span<const double> b) {
   }
   return only_a > 0 && only_b > 0 ? both / std::sqrt(only_a * only_b) : kNoValue;
 }
+
+double chance_excess(size_t count) { return std::sqrt(2 * std::log(static_cast<double>(count))); }
 
 size_t count_present(std::span<const double> values) {
   return static_cast<size_t>(
@@ -110,10 +160,19 @@ std::vector<double> across(std::span<const std::vector<double>> rows, double sha
 
 std::vector<double> where(std::span<const double> values, const std::vector<bool>& mask) {
   std::vector<double> kept;
+  kept.reserve(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     if (mask[i]) kept.push_back(values[i]);
   }
   return kept;
+}
+
+std::vector<size_t> places_of(const std::vector<bool>& mask) {
+  std::vector<size_t> places;
+  for (size_t i = 0; i < mask.size(); ++i) {
+    if (mask[i]) places.push_back(i);
+  }
+  return places;
 }
 
 }  // namespace yg

@@ -16,6 +16,8 @@ double weighted_quantile(std::span<const double> values, std::span<const double>
 // The standard deviation that the median absolute deviation implies.
 double robust_spread(std::span<const double> values);
 double correlation(std::span<const double> a, std::span<const double> b);
+// In standard deviations, about the most by which one of so many normal values exceeds their mean.
+double chance_excess(size_t count);
 size_t count_present(std::span<const double> values);
 
 // Over `half` values on each side. Near an end the window keeps its width, and so is not centred.
@@ -26,5 +28,6 @@ std::vector<double> across(std::span<const std::vector<double>> rows, double sha
 
 // The values at the places where `mask` is set.
 std::vector<double> where(std::span<const double> values, const std::vector<bool>& mask);
+std::vector<size_t> places_of(const std::vector<bool>& mask);
 
 }  // namespace yg

@@ -4,11 +4,12 @@
 
 #include "analysis/coverage.h"
 #include "analysis/diagnose.h"
-#include "ingest/matched_collectives.h"
 #include "store/store.h"
 
 namespace yg {
 namespace {
+
+static_assert(Period::kFastestClock >= Batch::kMostSecondsAhead);
 
 void admit_damage(const View& view, Diagnosis& diagnosis) {
   const auto admit = [&](const char* kind, const std::string& problem, const char* remedy) {
@@ -30,39 +31,21 @@ void admit_damage(const View& view, Diagnosis& diagnosis) {
     admit("partial-answer", gap, "Ask again once all of that server's storage answers.");
 }
 
-Time newest_of_own(const Snapshot& snapshot, const Job& job) {
-  const Scope scope = scope_of(snapshot, &job, {});
-  Time newest = period_of_collectives(job).to;
-  for (const auto& [source, run] : job.steps.runs()) newest = std::max(newest, period_of(run).to);
-  for (const EntityRef gpu : scope.subgraph.of(EntityKind::kGpu))
-    newest = std::max(newest, snapshot.signals.last_seen(gpu, kForever));
-  return newest;
-}
-
-// A sender whose clock is fast would otherwise make every other job seem to have stopped.
-void discount_fast_clocks(const View& view, Diagnosis& diagnosis) {
-  if (diagnosis.verdict != Verdict::kHung || view.period.at) return;
-  const Time now = wall_clock();
-  const double lead = view.snapshot.newest_time().value_or(now) - now;
-  if (lead <= 0 || lead > Batch::kMostSecondsAhead) return;
-  Period period = view.period;
-  period.at = std::max(now, newest_of_own(view.snapshot, *view.snapshot.find_job(diagnosis.job)));
-  diagnosis = diagnose(view.snapshot, std::string(diagnosis.job), period);
-}
-
 }  // namespace
 
 Diagnosis diagnose(const View& view, std::string_view job) {
-  Diagnosis diagnosis = diagnose(view.snapshot, job, view.period);
-  discount_fast_clocks(view, diagnosis);
+  ExaminedJob examined(view.snapshot, job, view.period);
+  return diagnose(view, examined);
+}
+
+Diagnosis diagnose(const View& view, ExaminedJob& job) {
+  Diagnosis diagnosis = job.diagnose(view.period.window);
   admit_damage(view, diagnosis);
   return diagnosis;
 }
 
 ClusterDiagnosis diagnose_all(const View& view) {
   ClusterDiagnosis cluster = diagnose_all(view.snapshot, view.period);
-  for (Diagnosis& job : cluster.jobs) discount_fast_clocks(view, job);
-  std::ranges::stable_sort(cluster.jobs, {}, &Diagnosis::verdict);
   for (Diagnosis& job : cluster.jobs) admit_damage(view, job);
   return cluster;
 }

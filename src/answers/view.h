@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/diagnose.h"
 #include "analysis/period.h"
 #include "ingest/snapshot.h"
 #include "model/coverage.h"
@@ -28,6 +29,7 @@ struct View {
 // As the functions of analysis, but damage and gaps are blind spots, and leave no job called
 // healthy.
 Diagnosis diagnose(const View& view, std::string_view job);
+Diagnosis diagnose(const View& view, ExaminedJob& job);
 ClusterDiagnosis diagnose_all(const View& view);
 Coverage measure_coverage(const View& view);
 

@@ -35,10 +35,13 @@ std::vector<std::string> Catalog::metric_names() const {
   std::vector<std::string> names;
   names.reserve(metrics_.size());
   for (const auto& [name, rules] : metrics_) names.push_back(name);
+  std::ranges::sort(names);
   return names;
 }
 
-const Signal& Catalog::signal(std::string_view name) const { return entry_named(signals_, name); }
+const Signal& Catalog::signal(std::string_view name) const {
+  return signals_[entry_named(signal_ids_, name)];
+}
 
 const Fault& Catalog::fault(std::string_view name) const { return entry_named(faults_, name); }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "catalog/entries.h"
@@ -27,6 +27,7 @@ class Catalog {
   void extend(std::span<const CatalogFile> files);
 
   [[nodiscard]] std::span<const MetricRule> rules_for(std::string_view metric) const;
+  // Sorted.
   [[nodiscard]] std::vector<std::string> metric_names() const;
   [[nodiscard]] const Exporter& exporter_of(const MetricRule& rule) const {
     return exporters_[rule.exporter];
@@ -37,15 +38,20 @@ class Catalog {
 
   [[nodiscard]] const EventRule* find_event(std::string_view kind, std::optional<int> code) const;
   [[nodiscard]] const GpuModel* find_gpu_model(std::string_view name) const;
+  [[nodiscard]] std::span<const Signal> signals() const { return signals_; }
   [[nodiscard]] std::span<const Check> checks() const { return checks_; }
   [[nodiscard]] std::span<const Requirement> requirements() const { return requirements_; }
 
  private:
   friend class CatalogParser;
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
   template <typename Value>
-  using ByName = std::map<std::string, Value, std::less<>>;
+  using ByName = std::unordered_map<std::string, Value, NameHash, std::equal_to<>>;
 
-  ByName<Signal> signals_;
+  std::vector<Signal> signals_;
+  ByName<SignalId> signal_ids_;
   ByName<Fault> faults_;
   ByName<std::vector<MetricRule>> metrics_;
   std::vector<Exporter> exporters_;

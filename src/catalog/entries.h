@@ -14,6 +14,9 @@
 
 namespace yg {
 
+// A signal's place in `Catalog::signals()`.
+using SignalId = uint32_t;
+
 // A quantity, whichever exporter reports it.
 struct Signal {
   // How several series of one entity become one.
@@ -27,6 +30,11 @@ struct Signal {
   std::string numerator;
   std::string denominator;
   double scale = 1;
+  SignalId id = 0;
+  SignalId numerator_id = 0;
+  SignalId denominator_id = 0;
+
+  [[nodiscard]] bool is_ratio() const { return !numerator.empty(); }
 };
 
 // What a label can say about the entity that a series describes.
@@ -69,6 +77,7 @@ struct MetricRule {
 
   size_t exporter = 0;
   std::string signal;
+  SignalId signal_id = 0;
   bool counter = false;
   double scale = 1;
   // If not 0, the signal is 1 while any of these bits is set.

@@ -102,8 +102,8 @@ class CatalogParser {
       roots.emplace_back(file.path, documents.back());
     }
     for (TomlEntry& root : roots) {
-      declare(root, "signal", catalog_.signals_);
-      declare(root, "fault", catalog_.faults_);
+      for (const std::string& name : names_in(root, "signal")) declare_signal(name);
+      for (const std::string& name : names_in(root, "fault")) catalog_.faults_[name].name = name;
     }
     for (TomlEntry& root : roots) {
       each_named(root, "signal", &CatalogParser::parse_signal);
@@ -118,11 +118,15 @@ class CatalogParser {
   }
 
  private:
-  template <typename Map>
-  static void declare(TomlEntry& root, std::string_view section, Map& entries) {
-    if (const auto table = root.table(section)) {
-      for (const std::string& name : table->keys()) entries[name].name = name;
-    }
+  static std::vector<std::string> names_in(TomlEntry& root, std::string_view section) {
+    const auto table = root.table(section);
+    return table ? table->keys() : std::vector<std::string>();
+  }
+
+  void declare_signal(const std::string& name) {
+    const auto id = static_cast<SignalId>(catalog_.signals_.size());
+    if (catalog_.signal_ids_.try_emplace(name, id).second)
+      catalog_.signals_.push_back({.name = name, .id = id});
   }
 
   void each_named(TomlEntry& root, std::string_view section,
@@ -145,7 +149,7 @@ class CatalogParser {
   }
 
   void require_signal(TomlEntry& entry, std::string_view key, const std::string& name) const {
-    if (name.empty() || catalog_.signals_.contains(name)) return;
+    if (name.empty() || catalog_.signal_ids_.contains(name)) return;
     entry.fail(key, fmt::format("no signal is named '{0}': define it as [signal.{0}]", name));
   }
   void read_signal(TomlEntry& entry, std::string_view key, std::string& into) const {
@@ -159,7 +163,7 @@ class CatalogParser {
   }
 
   void parse_signal(const std::string& name, TomlEntry& entry) {
-    Signal& signal = catalog_.signals_[name];
+    Signal& signal = catalog_.signals_[catalog_.signal_ids_.at(name)];
     entry.read("title", signal.title);
     if (signal.title.empty()) signal.title = name;
     entry.read("unit", signal.unit);
@@ -167,10 +171,23 @@ class CatalogParser {
         read_choice<Signal::Combine>(entry, "combine", kCombineNames).value_or(signal.combine);
     read_signal(entry, "numerator", signal.numerator);
     read_signal(entry, "denominator", signal.denominator);
+    if (!signal.numerator.empty()) signal.numerator_id = catalog_.signal(signal.numerator).id;
+    if (!signal.denominator.empty()) signal.denominator_id = catalog_.signal(signal.denominator).id;
     if (signal.numerator.empty() != signal.denominator.empty()) {
       entry.fail("numerator", "'numerator' and 'denominator' go together");
     }
+    if (is_made_of(signal, signal.id))
+      entry.fail("numerator", fmt::format("the signal '{}' is a ratio of itself", name));
     entry.read("scale", signal.scale);
+  }
+
+  // It ends, since each ratio is checked as it is made.
+  [[nodiscard]] bool is_made_of(const Signal& whole, SignalId part) const {
+    const auto leads_to_it = [&](SignalId one) {
+      return one == part || is_made_of(catalog_.signals_[one], part);
+    };
+    return whole.is_ratio() &&
+           (leads_to_it(whole.numerator_id) || leads_to_it(whole.denominator_id));
   }
 
   void parse_fault(const std::string& name, TomlEntry& entry) {
@@ -221,6 +238,7 @@ class CatalogParser {
   void parse_metric(TomlEntry& entry, std::span<const std::string> prefixes, MetricRule rule) {
     rule.signal = entry.required("signal");
     require_signal(entry, "signal", rule.signal);
+    rule.signal_id = catalog_.signal(rule.signal).id;
     entry.read("counter", rule.counter);
     entry.read("scale", rule.scale);
     entry.read("bits", rule.bits);

@@ -1,1 +1,1 @@
-yg_library(ingest USES catalog graph series)
+yg_library(ingest USES catalog graph series LINKS Boost::headers)

@@ -8,6 +8,26 @@
 
 namespace yg {
 
+Time Job::newest_time() const {
+  Time newest = -kForever;
+  const auto note = [&](Time time) {
+    if (std::isfinite(time)) newest = std::max(newest, time);
+  };
+  for (const Attempt& attempt : attempts) {
+    // A running job's end is only its time limit.
+    if (attempt.state != JobState::kRunning) note(attempt.period.to);
+    if (attempt.state != JobState::kPending) note(attempt.period.from);
+  }
+  for (const auto& [source, run] : steps.runs()) note(period_of(run).to);
+  note(period_of_collectives(*this).to);
+  note(period_of_heartbeats(*this).to);
+  for (const JobEvent& event : events) note(event.time.value_or(kNoValue));
+  for (const CollectiveDump& dump : dumps) {
+    for (const auto& call : dump.calls) note(call.created.value_or(kNoValue));
+  }
+  return newest;
+}
+
 std::optional<Time> Snapshot::newest_time() const {
   const Time newest =
       std::max({newest_log_line.value_or(-kForever), signals.period().to, newest_of_jobs});
@@ -16,23 +36,7 @@ std::optional<Time> Snapshot::newest_time() const {
 
 void Snapshot::note_newest_of_jobs() {
   newest_of_jobs = -kForever;
-  const auto note = [&](Time time) {
-    if (std::isfinite(time)) newest_of_jobs = std::max(newest_of_jobs, time);
-  };
-  for (const Job& job : jobs) {
-    for (const Attempt& attempt : job.attempts) {
-      // A running job's end is only its time limit.
-      if (attempt.state != JobState::kRunning) note(attempt.period.to);
-      if (attempt.state != JobState::kPending) note(attempt.period.from);
-    }
-    for (const auto& [source, run] : job.steps.runs()) note(period_of(run).to);
-    note(period_of_collectives(job).to);
-    note(period_of_heartbeats(job).to);
-    for (const JobEvent& event : job.events) note(event.time.value_or(kNoValue));
-    for (const CollectiveDump& dump : job.dumps) {
-      for (const auto& call : dump.calls) note(call.created.value_or(kNoValue));
-    }
-  }
+  for (const Job& job : jobs) newest_of_jobs = std::max(newest_of_jobs, job.newest_time());
 }
 
 const Job* Snapshot::find_job(std::string_view id, Time at) const {

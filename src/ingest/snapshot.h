@@ -54,6 +54,8 @@ struct Job {
   [[nodiscard]] Interval period() const {
     return {attempts.front().period.from, attempts.back().period.to};
   }
+  // Of all that it and its scheduler have said, or -kForever.
+  [[nodiscard]] Time newest_time() const;
 };
 
 // A time in which a scheduler gave a host no new jobs.

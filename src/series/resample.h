@@ -33,10 +33,12 @@ using Values = std::vector<double>;
 
 // A sample stands for the `interval` before it. Each bin gets the mean of its samples, or the
 // nearest one where jitter left it empty.
-Values resample_gauge(std::span<const Sample> samples, double interval, const Grid& grid);
+void resample_gauge(std::span<const Sample> samples, double interval, Grid grid,
+                    std::span<double> values);
 
 // The rise per second. A reset leaves a gap, and so does a counter stuck at its maximum, unless it
 // was seen to get there: then it keeps its last rate, since it is saturated, not quiet.
+void resample_counter(std::span<const Sample> samples, const Grid& grid, std::span<double> rates);
 Values resample_counter(std::span<const Sample> samples, const Grid& grid);
 
 }  // namespace yg

@@ -38,7 +38,7 @@ struct Summary {
 //
 // The latest are open: they are in order of arrival, and cheap to add to. Closing turns them into
 // chunks, each a column of values and a timeline that other series share.
-class Series {
+class alignas(64) Series {
  public:
   // No chunk spans two of these, counted from 1970.
   static constexpr double kChunkSeconds = 3600;
@@ -61,7 +61,10 @@ class Series {
   void read(Interval period, std::vector<Sample>& into) const;
   [[nodiscard]] std::vector<Sample> samples() const;
   // Starts to fetch what `read` will need.
-  void prefetch() const { __builtin_prefetch(bytes_.load(kRelaxed)); }
+  void prefetch() const {
+    const char* const bytes = bytes_.load(kRelaxed);
+    for (int line = 0; line < 4 && bytes != nullptr; ++line) __builtin_prefetch(bytes + 64 * line);
+  }
 
   // The same for `append`.
   void prefetch_end() const {
@@ -69,6 +72,8 @@ class Series {
     // The bytes may have moved meanwhile, so this is an address and no pointer into them.
     __builtin_prefetch(std::bit_cast<const void*>(start + last_size_.load(kRelaxed)));
   }
+  // The same for `summary` and `seen`.
+  void prefetch_summary() const { __builtin_prefetch(&least_); }
 
   // These decode nothing, except once after samples came out of order or from a disk.
   [[nodiscard]] Summary summary() const {

@@ -25,6 +25,19 @@ inline char* put(char* out, uint64_t value) {
 
 // Reads nothing from `end` on. A number that is cut short leaves `in` there.
 inline uint64_t take(const char*& in, const char* end) {
+  const auto byte_at = [&](int place) -> uint64_t { return static_cast<uint8_t>(in[place]); };
+  if (end - in >= 2) {
+    const uint64_t first = byte_at(0);
+    const uint64_t second = byte_at(1);
+    if (first < 0x80) {
+      in += 1;
+      return first;
+    }
+    if (second < 0x80) {
+      in += 2;
+      return first - 0x80 + (second << 7);
+    }
+  }
   uint64_t value = 0;
   for (int shift = 0; in != end; shift = (shift + 7) & 63) {
     const auto byte = static_cast<uint8_t>(*in++);

@@ -25,13 +25,10 @@ bool is_ignored(const Job& job, const std::vector<std::string>& patterns) {
 }
 
 // A large loss that is over would otherwise hide a new one, or lend it its cause and its cost.
-Diagnosis present_trouble(const View& view, const Diagnosis& whole) {
+Diagnosis present_trouble(ExaminedJob& job, const Diagnosis& whole) {
   if (whole.verdict != Verdict::kDegraded || !whole.period) return whole;
   const Time now = whole.period->to;
-  const auto within = [&](double seconds) {
-    return diagnose(view.snapshot, whole.job, {now, seconds, view.period.zone});
-  };
-  const Diagnosis present = within(kPresentSeconds);
+  const Diagnosis present = job.diagnose(kPresentSeconds);
   // Spells that were far apart leave a diagnosis waiting for the next. Checkpoints are sure to
   // come.
   if (present.verdict == Verdict::kHealthy && !whole.until && whole.phase != Phase::kCheckpoint) {
@@ -41,7 +38,7 @@ Diagnosis present_trouble(const View& view, const Diagnosis& whole) {
   }
   const bool lasts = present.verdict == Verdict::kDegraded && !present.until;
   if (!lasts || !present.onset || (!whole.until && present.onset <= whole.onset)) return whole;
-  return within(std::max(now - *present.onset, 1.0));
+  return job.diagnose(std::max(now - *present.onset, 1.0));
 }
 
 Calm calm_of(const Diagnosis& diagnosis, const JobStanding& standing) {
@@ -73,8 +70,9 @@ bool ended_by_hardware(const Sighting& sighting, Time now) {
 void judge_job(const Job& job, JobStanding standing, bool ignored, Board& board) {
   const View& view = *board.view;
   const Time now = board.round.period.to;
-  Diagnosis whole = diagnose(view, job.id);
-  const Diagnosis trouble = standing.ended ? whole : present_trouble(view, whole);
+  ExaminedJob examined(view.snapshot, job.id, view.period);
+  Diagnosis whole = diagnose(view, examined);
+  const Diagnosis trouble = standing.ended ? whole : present_trouble(examined, whole);
   const bool failed = trouble.verdict == Verdict::kFailed;
   const bool lasts =
       trouble.verdict < Verdict::kUnknown && !trouble.until && (failed || !standing.ended);

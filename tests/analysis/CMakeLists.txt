@@ -1,1 +1,1 @@
-yg_test(analysis USES analysis sources LINKS ZLIB::ZLIB)
+yg_test(analysis USES analysis sim sources LINKS ZLIB::ZLIB)

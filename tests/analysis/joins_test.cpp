@@ -105,6 +105,8 @@ metrics = [{ names = ["site_coolant_litres"], signal = "coolant" }]
 TEST(UserCatalogue, AMistakeNamesItsFileAndLine) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"[[check]]\nsignal = \"sm_clock\"\nflor = 3", "site.toml:3: unknown key 'flor'"},
+           {"[signal.reads]\nnumerator = \"read_latency\"\ndenominator = \"writes\"",
+            "site.toml:2: the signal 'reads' is a ratio of itself"},
            {"[[check]]\nsignal = \"clock\"", "site.toml:2: no signal is named 'clock'"},
            {"[[check]]\nsignal = \"sm_clock\"\nratio = \"2\"",
             "site.toml:3: 'ratio' must be a number"},

@@ -46,6 +46,16 @@ TEST(Verdict, ALossThatIsOverStillCounts) {
   EXPECT_NEAR(diagnosis.until.value_or(0), kStart + kOnset, 10);
 }
 
+TEST(Verdict, AnotherSendersFastClockHangsNoJob) {
+  const auto ahead = [](int host, double) { return host == 0 ? 1 : kNoValue; };
+  Incident incident;
+  incident.scheduled()
+      .steps([](int, int, double) { return StepParts(); }, kLength - 500)
+      .host_gauge("node_memory_MemAvailable_bytes", "", ahead);
+  EXPECT_EQ(incident.diagnose("7", {.asked = kStart + kLength - 500}).verdict, Verdict::kHealthy);
+  EXPECT_EQ(incident.diagnose("7", {.asked = kStart + kLength - 100}).verdict, Verdict::kHung);
+}
+
 TEST(Verdict, TheBoundIsThreePercentWithAnOnsetAndTenWithout) {
   EXPECT_EQ(of_steps(one_rank_slowed([](double time) { return time > kOnset ? 0.15 : 0; })).verdict,
             Verdict::kHealthy);

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <deque>
 #include <map>
-#include <set>
 
 #include "analysis/anomaly/siblings.h"
 #include "analysis/anomaly/signal_check.h"
 #include "analysis/statistics.h"
+#include "analysis/survey.h"
 
 namespace yg {
 namespace {
@@ -23,10 +26,27 @@ bool falls_in_scope(const DeviceEvent& event, const Scope& scope) {
          *event.time <= std::min({scope.now, scope.period.to + grace, member->held.to + grace});
 }
 
+// The cluster's events are gone through once, and only those that are not too early.
+struct EventsOfMembers {
+  explicit EventsOfMembers(const Scope& scope) {
+    const std::vector<DeviceEvent>& all = scope.snapshot.events;
+    const auto timed = std::ranges::partition_point(all, [](auto& one) { return !one.time; });
+    const auto recent = std::ranges::lower_bound(timed, all.end(), scope.period.from, {},
+                                                 [](auto& one) { return *one.time; });
+    for (const auto part : {std::span(all.begin(), timed), std::span(recent, all.end())}) {
+      for (const DeviceEvent& event : part) {
+        if (falls_in_scope(event, scope)) events.push_back(&event);
+      }
+    }
+  }
+
+  std::vector<const DeviceEvent*> events;
+};
+
 void add_events(const Scope& scope, std::vector<Anomaly>& anomalies) {
   std::map<std::pair<EntityRef, const EventRule*>, size_t> places;
-  for (const DeviceEvent& event : scope.snapshot.events) {
-    if (!falls_in_scope(event, scope)) continue;
+  for (const DeviceEvent* const found : scope.memo<EventsOfMembers>().events) {
+    const DeviceEvent& event = *found;
     const auto [place, added] = places.try_emplace({event.entity, event.rule}, anomalies.size());
     if (added) {
       Anomaly anomaly{event.entity, &scope.catalog.fault(event.rule->fault), event.rule->strength,
@@ -50,22 +70,97 @@ void add_events(const Scope& scope, std::vector<Anomaly>& anomalies) {
   }
 }
 
-// A hot GPU at full clock is no fault.
-void drop_unsupported(const Scope& scope, std::vector<Anomaly>& anomalies) {
-  std::set<std::pair<EntityRef, std::string_view>> present;
-  for (const Anomaly& anomaly : anomalies) present.emplace(anomaly.entity, anomaly.check->signal);
-  for (Anomaly& anomaly : anomalies) {
-    const std::string& needed = anomaly.check->needs;
-    if (needed.empty() || present.contains({anomaly.entity, needed})) continue;
-    const bool watched =
-        scope.snapshot.signals.watches(anomaly.entity, needed, scope.grid.period());
-    // The driver's own word for a new limit counts even where noise hides the clock's fall, and a
-    // state that is wrong throughout is still worth a mention.
-    const bool stated = anomaly.strength >= 0.95 && !anomaly.standing;
-    anomaly.strength *= watched && !stated ? (anomaly.standing ? 0.2 : 0) : 0.7;
+// The driver's own word for a new limit counts even where noise hides the clock's fall.
+constexpr double kStatedStrength = 0.95;
+
+// The catalogue's checks, on each kind of entity that reports their signal.
+class CheckList {
+ public:
+  explicit CheckList(const Scope& scope, Pruning pruning = Pruning::kByBounds)
+      : scope_(scope), pruning_(pruning) {
+    const std::vector<EntityKind> kinds = kinds_in(scope);
+    for (const Check& check : scope.catalog.checks()) {
+      const Signal& signal = scope.catalog.signal(check.signal);
+      for (const EntityKind kind : kinds) {
+        // Ports carry whatever is routed to them. Only one job's NICs should send alike.
+        if (check.signal == "transmitted" && (kind != EntityKind::kNic || scope.job == nullptr))
+          continue;
+        if (Survey::of(scope, kind).has(signal)) entries_.emplace_back(scope, check, kind, pruning);
+      }
+    }
   }
-  std::erase_if(anomalies, [](const Anomaly& anomaly) { return anomaly.strength == 0; });
-}
+
+  std::vector<Anomaly> run(const Mask& calm) {
+    std::vector<std::vector<Anomaly>> found(entries_.size());
+    Flagged flagged;
+    // What another check needs comes first.
+    for (const bool leaning : {false, true}) {
+      for (size_t i = 0; i < entries_.size(); ++i) {
+        Entry& entry = entries_[i];
+        if (only_supports(entry.check) != leaning) continue;
+        const SignalId needed = leaning ? scope_.catalog.signal(entry.check.needs).id : 0;
+        const Survey& survey = Survey::of(scope_, entry.kind);
+        const auto entities = scope_.subgraph.of(entry.kind);
+        found[i] = entry.signal.run(calm, [&](size_t place) {
+          return !leaning || flagged.contains({entities[place], needed}) ||
+                 !survey.watches(place, needed, scope_.grid.period());
+        });
+        if (entry.siblings) entry.siblings->add_to(found[i]);
+        const SignalId signal = scope_.catalog.signal(entry.check.signal).id;
+        for (const Anomaly& anomaly : found[i]) flagged.emplace(anomaly.entity, signal);
+      }
+    }
+    std::vector<Anomaly> anomalies;
+    for (std::vector<Anomaly>& some : found) {
+      for (Anomaly& anomaly : some) {
+        anomaly.strength *= support_for(anomaly, flagged);
+        if (anomaly.strength != 0) anomalies.push_back(std::move(anomaly));
+      }
+    }
+    return anomalies;
+  }
+
+ private:
+  using Flagged = boost::unordered_flat_set<std::pair<EntityRef, SignalId>>;
+  struct Entry {
+    Entry(const Scope& scope, const Check& of, EntityKind on, Pruning pruning)
+        : check(of), kind(on), signal(scope, of, kind, pruning) {
+      if (kind == EntityKind::kDisk && !of.unless_busier.empty())
+        siblings.emplace(scope, of, signal);
+    }
+
+    const Check& check;
+    EntityKind kind;
+    SignalCheck signal;
+    std::optional<SlowSiblings> siblings;
+  };
+
+  [[nodiscard]] bool watches(EntityRef entity, SignalId signal) const {
+    return scope_.snapshot.signals.watches(entity, signal, scope_.grid.period());
+  }
+
+  // A hot GPU at full clock is no fault, though a state that is wrong throughout is worth a
+  // mention.
+  [[nodiscard]] double support_for(const Anomaly& anomaly, const Flagged& flagged) const {
+    if (anomaly.check->needs.empty()) return 1;
+    const SignalId needed = scope_.catalog.signal(anomaly.check->needs).id;
+    if (flagged.contains({anomaly.entity, needed})) return 1;
+    const bool stated = anomaly.strength >= kStatedStrength && !anomaly.standing;
+    return watches(anomaly.entity, needed) && !stated ? (anomaly.standing ? 0.2 : 0) : 0.7;
+  }
+
+  // Whether a change that it finds is of no use without the anomaly that it needs, so that there is
+  // no call to look for one.
+  [[nodiscard]] bool only_supports(const Check& check) const {
+    return pruning_ == Pruning::kByBounds && !check.needs.empty() &&
+           check.strength < kStatedStrength && check.unless_busier.empty() &&
+           std::ranges::count(scope_.catalog.checks(), check.signal, &Check::needs) == 0;
+  }
+
+  const Scope& scope_;
+  Pruning pruning_;
+  std::deque<Entry> entries_;
+};
 
 }  // namespace
 
@@ -75,35 +170,10 @@ double Anomaly::size() const {
   return median(flagged);
 }
 
-std::vector<Anomaly> find_anomalies(const Scope& scope, const Mask& calm) {
-  // Only the entities that report a signal are read for it.
-  std::map<std::string_view, std::vector<EntityRef>> reporting;
-  for (const EntityRef entity : scope.subgraph.all()) {
-    for (const auto& binding : scope.snapshot.signals.bindings(entity)) {
-      auto& entities = reporting[binding.rule->signal];
-      if (entities.empty() || entities.back() != entity) entities.push_back(entity);
-    }
-  }
-  std::vector<Anomaly> anomalies;
-  for (const Check& check : scope.catalog.checks()) {
-    std::set<EntityRef> entities;
-    for (const std::string& signal : {check.signal, scope.catalog.signal(check.signal).numerator}) {
-      if (const auto found = reporting.find(signal); found != reporting.end()) {
-        entities.insert(found->second.begin(), found->second.end());
-      }
-    }
-    std::map<EntityKind, std::vector<EntityRef>> by_kind;
-    for (const EntityRef entity : entities) by_kind[scope.graph[entity].kind].push_back(entity);
-    for (const auto& [kind, alike] : by_kind) {
-      // Ports carry whatever is routed to them. Only one job's NICs should send alike.
-      if (check.signal == "transmitted" && (kind != EntityKind::kNic || scope.job == nullptr))
-        continue;
-      run_check(scope, check, alike, calm, anomalies);
-      if (kind == EntityKind::kDisk && !check.unless_busier.empty())
-        compare_siblings(scope, check, alike, anomalies);
-    }
-  }
-  drop_unsupported(scope, anomalies);
+std::vector<Anomaly> find_anomalies(const Scope& scope, const Mask& calm, Pruning pruning) {
+  std::vector<Anomaly> anomalies = pruning == Pruning::kByBounds
+                                       ? scope.memo<CheckList>().run(calm)
+                                       : CheckList(scope, pruning).run(calm);
   add_events(scope, anomalies);
   return anomalies;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -35,8 +36,12 @@ struct Anomaly {
   [[nodiscard]] double size() const;
 };
 
+// Both find the same. With none, every series is read.
+enum class Pruning : uint8_t { kByBounds, kNone };
+
 // Runs the catalogue's checks over the scope, and gathers its logged events. Each entity is judged
 // against its own values in the `calm` bins, against its peers, and against fixed limits.
-std::vector<Anomaly> find_anomalies(const Scope& scope, const Mask& calm);
+std::vector<Anomaly> find_anomalies(const Scope& scope, const Mask& calm,
+                                    Pruning pruning = Pruning::kByBounds);
 
 }  // namespace yg

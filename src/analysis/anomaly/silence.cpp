@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/statistics.h"
+#include "analysis/parallel.h"
+#include "analysis/sampling.h"
 
 namespace yg {
 namespace {
@@ -36,7 +37,7 @@ LastSeen last_seen_of(const Scope& scope, EntityRef host) {
   const SignalIndex& signals = scope.snapshot.signals;
   LastSeen seen{.rest = signals.last_seen(host, scope.now)};
   for (const Relation& part : scope.graph.from(host, RelationKind::kContains)) {
-    const EntityKind kind = scope.graph[part.target].kind;
+    const EntityKind kind = scope.graph.kind_of(part.target);
     // A fabric's exporter goes on reading a dead host's NIC from the other end.
     if (kind == EntityKind::kNic &&
         std::ranges::any_of(signals.bindings(part.target), [&](auto& binding) {
@@ -51,20 +52,57 @@ LastSeen last_seen_of(const Scope& scope, EntityRef host) {
   return seen;
 }
 
+// If each of its GPUs has just been heard, neither it nor any of them can be silent.
+bool was_just_heard(const Scope& scope, EntityRef host) {
+  const SignalIndex& signals = scope.snapshot.signals;
+  const std::vector<EntityRef> gpus = scope.graph.parts(host, EntityKind::kGpu);
+  if (gpus.empty()) return false;
+  const Time end = std::min(scope.now, signals.period().to);
+  const Interval lately{end - 0.99 * kMissedScrapes * signals.interval(gpus.front()), end};
+  return std::ranges::all_of(gpus, [&](EntityRef gpu) { return signals.was_seen(gpu, lately); });
+}
+
+struct QuietHosts {
+  explicit QuietHosts(const Scope& scope) {
+    const auto all = scope.subgraph.of(EntityKind::kHost);
+    hosts = collect_from_blocks<EntityRef>(all.size(), [&](Block block, auto& found) {
+      for (const size_t place : block.places()) {
+        if (!was_just_heard(scope, all[place])) found.push_back(all[place]);
+      }
+    });
+    if (hosts.empty()) return;
+    seen.resize(hosts.size());
+    for_each_block(hosts.size(), [&](Block block) {
+      for (const size_t place : block.places()) seen[place] = last_seen_of(scope, hosts[place]);
+    });
+    if (all.size() == 1) {
+      others = std::min(scope.now, scope.snapshot.signals.period().to);
+      return;
+    }
+    // If all the job's hosts fell silent together, it is the monitoring or the export that ended.
+    for (const LastSeen& one : seen) others = std::max(others, one.any());
+    if (hosts.size() == all.size()) return;
+    const auto note = [&](size_t place) {
+      const Time last = last_seen_of(scope, all[place]).any();
+      others = std::max(others, last);
+      return last > scope.now - 2 * kMissedScrapes * scope.grid.step;
+    };
+    constexpr size_t kEnoughHosts = 32;
+    take_sample(all.size(), note, kEnoughHosts);
+  }
+
+  std::vector<EntityRef> hosts;
+  std::vector<LastSeen> seen;
+  // When any host was last seen. Of many that were seen just now, a sample tells.
+  Time others = -kForever;
+};
+
 }  // namespace
 
 std::vector<Anomaly> find_silences(const Scope& scope) {
-  const auto hosts = scope.subgraph.of(EntityKind::kHost);
-  std::vector<LastSeen> seen;
-  std::vector<double> lasts;
-  for (const EntityRef host : hosts) {
-    seen.push_back(last_seen_of(scope, host));
-    lasts.push_back(seen.back().any());
-  }
-  // If all the job's hosts fell silent together, it is the monitoring or the export that ended.
-  Time others = lasts.empty() ? -kForever : std::ranges::max(lasts);
-  if (hosts.size() == 1) others = std::min(scope.now, scope.snapshot.signals.period().to);
-
+  const QuietHosts& quiet = scope.memo<QuietHosts>();
+  const std::vector<EntityRef>& hosts = quiet.hosts;
+  const std::vector<LastSeen>& seen = quiet.seen;
   std::vector<Anomaly> silences;
   for (size_t i = 0; i < hosts.size(); ++i) {
     const auto silent = [&](Time last, Time neighbour) {
@@ -72,7 +110,7 @@ std::vector<Anomaly> find_silences(const Scope& scope) {
              neighbour - last > kMissedScrapes * seen[i].interval && seen[i].interval > 0 &&
              last < scope.subgraph.find(hosts[i])->held.to;
     };
-    if (silent(seen[i].any(), others)) {
+    if (silent(seen[i].any(), quiet.others)) {
       const bool both = std::isfinite(seen[i].gpus) && std::isfinite(seen[i].rest);
       silences.push_back(silence_of(scope, hosts[i], "dead-host", both ? 0.95 : 0.8, seen[i].any(),
                                     "all its exporters fell silent while the other hosts went on"));
@@ -82,7 +120,7 @@ std::vector<Anomaly> find_silences(const Scope& scope) {
     }
     for (const Relation& part :
          scope.graph.from(hosts[i], RelationKind::kContains, {scope.period.to, kForever})) {
-      if (scope.graph[part.target].kind != EntityKind::kGpu ||
+      if (scope.graph.kind_of(part.target) != EntityKind::kGpu ||
           scope.subgraph.find(part.target) == nullptr)
         continue;
       const Time last = scope.snapshot.signals.last_seen(part.target, scope.now);

@@ -12,6 +12,7 @@
 #include "analysis/causes/suspects.h"
 #include "analysis/lateness/late_gpus.h"
 #include "analysis/statistics.h"
+#include "analysis/survey.h"
 #include "model/quantity.h"
 
 namespace yg {
@@ -118,8 +119,12 @@ void add_blocking_ranks(const Scope& scope, const Stop& stop, std::vector<Findin
 // GPUs that wait in a collective show full utilisation. If none does, no rank got that far.
 void add_idle_job(const Scope& scope, const Stop& stop, std::vector<Finding>& findings) {
   const Interval hung{*stop.since + 1.5 * scope.grid.step, scope.period.to};
-  const Values busiest = across(scope.read_all(EntityKind::kGpu, "gpu_util"), 1);
-  const double utilisation = median(where(busiest, scope.bins_in({&hung, 1})));
+  const auto busiest_of = [&](const std::vector<Values>& gpus) {
+    return median(where(across(gpus, 1), scope.bins_in({&hung, 1})));
+  };
+  // A busy one among a few settles it.
+  if (busiest_of(read_sample(scope, EntityKind::kGpu, "gpu_util")) >= 10) return;
+  const double utilisation = busiest_of(scope.read_all(EntityKind::kGpu, "gpu_util"));
   if (!(utilisation < 10) || storage_is_unseen(scope, false)) return;
   const Evidence idle{
       scope.graph[scope.job->entity].id, "gpu_util", utilisation, 100, "%", stop.since};

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <queue>
+#include <tuple>
 #include <utility>
 
 #include "analysis/causes/cabling.h"
@@ -141,21 +143,35 @@ class Folder {
     const auto of_family = [&](const Finding& finding) {
       return finding.fault->family == family && kind_of(finding) != EntityKind::kSwitch;
     };
-    while (true) {
-      const Groups groups = group([&](const Finding& one) {
-        return of_family(one) ? switches_at(one) : std::vector<EntityRef>();
+    Groups groups = group([&](const Finding& one) {
+      return of_family(one) ? switches_at(one) : std::vector<EntityRef>();
+    });
+    const auto claim_of = [&](EntityRef owner) {
+      std::vector<size_t>& places = groups[owner];
+      std::erase_if(places, [&](size_t i) {
+        return findings_[i].entity == kNoEntity || !of_family(findings_[i]);
       });
-      const auto worst = std::ranges::max_element(groups, {}, [&](const auto& entry) {
-        const auto own = std::ranges::count(
-            entry.second, entry.first, [&](size_t i) { return graph_[findings_[i].entity].owner; });
-        return std::pair(entry.second.size(), own);
-      });
-      if (worst == groups.end() || worst->second.size() < 2) return;
+      const auto own = std::ranges::count(
+          places, owner, [&](size_t i) { return graph_[findings_[i].entity].owner; });
+      return std::tuple(places.size(), own, kNoEntity - owner, owner);
+    };
+    std::priority_queue<decltype(claim_of(0))> claims;
+    for (const auto& [owner, places] : groups) claims.push(claim_of(owner));
+    while (!claims.empty() && std::get<0>(claims.top()) >= 2) {
+      const auto claim = claims.top();
+      claims.pop();
+      const EntityRef owner = std::get<3>(claim);
+      // Another switch may have taken some of its cables since.
+      if (const auto left = claim_of(owner); left != claim) {
+        claims.push(left);
+        continue;
+      }
+      const std::vector<size_t>& places = groups[owner];
       // Two bad cables at once are less likely than a bad switch, but not by enough to drain it.
-      findings_[worst->second.front()].never_drain = worst->second.size() == 2;
-      for (const size_t place : worst->second) findings_[place].further_evidence.clear();
-      merge_into(worst->first, worst->second, family == Family::kLink ? "sick-switch" : "",
-                 fmt::format("{} of its links", worst->second.size()));
+      findings_[places.front()].never_drain = places.size() == 2;
+      for (const size_t place : places) findings_[place].further_evidence.clear();
+      merge_into(owner, places, family == Family::kLink ? "sick-switch" : "",
+                 fmt::format("{} of its links", places.size()));
     }
   }
 
@@ -166,7 +182,7 @@ class Folder {
     for (const auto& [none, places] : all) {
       const std::vector<size_t> loud = loudest(places, 0.35);
       for (const size_t place : places) {
-        if (std::ranges::count(loud, place) == 0)
+        if (!std::ranges::binary_search(loud, place))
           findings_[place].weaken(0.3, "it is back-pressure from a busier place");
       }
     }
@@ -266,10 +282,11 @@ class Folder {
       const bool taken = std::ranges::any_of(places, [&](size_t i) {
         return findings_[i].entity == kNoEntity || kind_of(findings_[i]) != EntityKind::kHost;
       });
+      if (places.size() < 2 || 2 * std::ssize(places) < members || taken) continue;
       const bool everywhere = std::ranges::count_if(findings_, [&](const Finding& one) {
                                 return one.holds() && one.fault == findings_[places.front()].fault;
                               }) > 2 * std::ssize(places);
-      if (places.size() < 2 || 2 * std::ssize(places) < members || taken || everywhere) continue;
+      if (everywhere) continue;
       merge_into(rack, places, findings_[places.front()].fault->widespread,
                  fmt::format("{} of its hosts", places.size()));
     }
@@ -302,11 +319,18 @@ class Folder {
       const auto start_of = [](const Finding* finding) {
         return finding->anomalies.front().evidence.since.value_or(kNoValue);
       };
+      std::vector<Time> starts;
+      for (const Finding* finding : all) {
+        if (!std::isnan(start_of(finding))) starts.push_back(start_of(finding));
+      }
+      std::ranges::sort(starts);
       for (Finding* finding : all) {
         finding->never_drain = true;
-        const auto together = std::ranges::count_if(all, [&](const Finding* other) {
-          return std::abs(start_of(other) - start_of(finding)) <= 2 * scope_.grid.step;
-        });
+        const Time start = start_of(finding);
+        if (std::isnan(start)) continue;
+        const double near = 2 * scope_.grid.step + 1e-3;
+        const auto together = std::ranges::upper_bound(starts, start + near) -
+                              std::ranges::lower_bound(starts, start - near);
         if (together < 3) continue;
         finding->lead += fmt::format("{}one of {} that began together",
                                      finding->lead.empty() ? "" : ", ", together);

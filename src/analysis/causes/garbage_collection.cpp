@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
+#include "analysis/parallel.h"
+#include "analysis/sampling.h"
+#include "analysis/timeline/step_lookup.h"
 #include "model/quantity.h"
 
 namespace yg {
@@ -12,27 +16,56 @@ namespace {
 
 // A step waits for whichever rank collects longest.
 struct Collections {
+  // By step: the seconds, and the rank.
+  using Longest = std::vector<std::pair<double, int>>;
+
   double steps = 0;
   double seconds = 0;
   std::map<int, double> by_rank;
 
-  Collections(const JobSteps& all, const std::vector<Interval>& during) {
+  // It opens no more than `most` of the steps.
+  Collections(const JobSteps& all, const std::vector<Interval>& during, size_t most = SIZE_MAX) {
+    std::vector<size_t> chosen;
     for (const Interval& interval : during) {
       auto step = std::ranges::upper_bound(all.steps, interval.from, {}, &JobStep::end);
-      for (; step != all.steps.end() && step->end <= interval.to; ++step) add(*step);
+      for (; step != all.steps.end() && step->end <= interval.to; ++step)
+        chosen.push_back(static_cast<size_t>(step - all.steps.begin()));
     }
-  }
-  void add(const JobStep& step) {
-    std::pair<double, int> longest{0, -1};
-    for (const auto& [source, record] : step.records) {
-      if (record->gc_seconds > longest.first) longest = {record->gc_seconds, source->rank};
+    std::ranges::sort(chosen);
+    steps = static_cast<double>(chosen.size());
+    std::vector<size_t> opened = sample_of(chosen.size(), most);
+    for (size_t& place : opened) place = chosen[place];
+    chosen = std::move(opened);
+    const StepLookup lookup(all, chosen);
+    std::vector<Longest> blocks(Block::count_for(all.runs.size()), Longest(chosen.size(), {0, -1}));
+    for_each_block(all.runs.size(), [&](Block block) {
+      std::vector<const RankStep*> records;
+      Longest& longest = blocks[block.number];
+      for (const size_t run : block.places()) {
+        lookup.find({&all.runs[run], 1}, records, all.runs[std::min(run + 1, all.runs.size() - 1)]);
+        for (size_t i = 0; i < chosen.size(); ++i) {
+          if (records[i] != nullptr && records[i]->gc_seconds > longest[i].first)
+            longest[i] = {records[i]->gc_seconds, all.runs[run].rank};
+        }
+      }
+    });
+    const double weight = steps / static_cast<double>(chosen.size());
+    for (size_t i = 0; i < chosen.size(); ++i) {
+      const auto [pause, rank] =
+          (*std::ranges::max_element(blocks, {}, [&](auto& block) { return block[i].first; }))[i];
+      seconds += weight * pause;
+      by_rank[rank] += weight * pause;
     }
-    ++steps;
-    seconds += longest.first;
-    by_rank[longest.second] += longest.first;
   }
   [[nodiscard]] double each_step() const { return steps > 0 ? seconds / steps : 0; }
 };
+
+bool logs_collections(const JobSteps& all) {
+  return std::ranges::any_of(all.steps, [](const JobStep& step) {
+    return std::ranges::any_of(step.records,
+                               [](auto& one) { return !std::isnan(one.step->gc_seconds); });
+  });
+}
 
 }  // namespace
 
@@ -40,10 +73,16 @@ void blame_garbage_collection(const Scope& scope, const JobSteps& steps, const S
                               std::vector<Finding>& findings) {
   constexpr double kLeastPart = 0.6;
   constexpr double kOneRanksPart = 0.8;
+  if (slowdown.checkpoints || !logs_collections(steps)) return;
+  // What costs that much is in most slow steps, so among many ranks a few steps can rule it out.
+  constexpr size_t kFewSteps = 12;
+  if (steps.runs.size() > kSampleSize && Collections(steps, slowdown.episodes, kFewSteps).seconds <
+                                             kLeastPart / 4 * slowdown.lost_seconds)
+    return;
   const Collections slow(steps, slowdown.episodes);
   const Collections calm(steps, slowdown.calm);
   const double added = slow.seconds - slow.steps * calm.each_step();
-  if (slowdown.checkpoints || !(added > 0 && added >= kLeastPart * slowdown.lost_seconds)) return;
+  if (!(added > 0 && added >= kLeastPart * slowdown.lost_seconds)) return;
 
   EntityRef entity = scope.job->entity;
   for (const auto& [number, seconds] : slow.by_rank) {

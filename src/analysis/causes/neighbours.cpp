@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analysis/statistics.h"
+#include "analysis/survey.h"
 #include "model/quantity.h"
 
 namespace yg {
@@ -37,8 +38,8 @@ std::optional<Anomaly> flood_of(const Scope& scope, const Job& other, const Valu
                                 const SlowdownTiming& timing) {
   const double before = median(where(traffic, timing.calm()));
   const double during = median(where(traffic, timing.slow()));
-  const double own =
-      median(where(across(scope.read_all(EntityKind::kNic, "transmitted"), 0.9), timing.calm()));
+  const double own = median(
+      where(across(read_sample(scope, EntityKind::kNic, "transmitted"), 0.9), timing.calm()));
   // It must have grown by at least as much as one of our own NICs sends.
   if (!(during >= kFloodRatio * before) || during - before < own) return std::nullopt;
   Anomaly flood{other.entity, &scope.catalog.fault("noisy-neighbour"), 0.9};
@@ -69,7 +70,7 @@ double back_pressure_growth(const Scope& scope, const SlowdownTiming& timing) {
   double growth = kNoValue;
   for (const Check& check : scope.catalog.checks()) {
     if (scope.catalog.fault(check.fault).family != Fault::Family::kCongestion) continue;
-    const Values typical = across(scope.read_all(EntityKind::kNic, check.signal), 0.75);
+    const Values typical = across(read_sample(scope, EntityKind::kNic, check.signal), 0.75);
     const double least = check.floor / 10;
     growth = std::fmax(growth, (median(where(typical, timing.slow())) + least) /
                                    (median(where(typical, timing.calm())) + least));

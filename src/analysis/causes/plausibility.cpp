@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
 #include <map>
 #include <set>
 
 #include "analysis/causes/cabling.h"
+#include "analysis/sampling.h"
 #include "analysis/statistics.h"
 
 namespace yg {
@@ -18,30 +20,44 @@ using Family = Fault::Family;
 using Pattern = Lateness::Pattern;
 
 // By name, since a NIC that is down carries nothing while its like on other hosts do.
-std::set<std::string> idle_nic_names(const Scope& scope) {
-  std::map<std::string, double> traffic;
-  double busiest = 0;
-  for (const EntityRef nic : scope.subgraph.of(EntityKind::kNic)) {
-    const double sent = quantile(scope.read(nic, "transmitted"), 0.75);
-    if (std::isnan(sent)) continue;
-    double& most = traffic[scope.graph[nic].name];
-    most = std::max(most, sent);
-    busiest = std::max(busiest, sent);
+class NicTraffic {
+ public:
+  explicit NicTraffic(const Scope& scope) : scope_(scope) {
+    constexpr size_t kEnoughHosts = 32;
+    boost::unordered_flat_map<std::string_view, std::vector<EntityRef>> by_name;
+    for (const EntityRef nic : scope.subgraph.of(EntityKind::kNic))
+      by_name[scope.graph[nic].name].push_back(nic);
+    for (const auto& [name, nics] : by_name) {
+      double most = kNoValue;
+      bool may_carry_rdma = false;
+      for (const size_t place : sample_of(nics.size(), kEnoughHosts)) {
+        most = std::fmax(most, sent_by(nics[place]));
+        // RDMA passes by the counters of the Ethernet interface that it uses, so those always look
+        // idle.
+        may_carry_rdma =
+            may_carry_rdma || (!scope.snapshot.signals.watches(nics[place], "link_down") &&
+                               quantile(scope.read(nics[place], "link_rate"), 1) >= 100);
+      }
+      busiest_ = std::fmax(busiest_, most);
+      if (!may_carry_rdma) most_by_name_[name] = most;
+    }
   }
-  std::set<std::string> idle;
-  for (const EntityRef nic : scope.subgraph.of(EntityKind::kNic)) {
-    const std::string& name = scope.graph[nic].name;
-    // RDMA passes by the counters of the Ethernet interface that it uses, so those always look
-    // idle.
-    const bool may_carry_rdma = quantile(scope.read(nic, "link_rate"), 1) >= 100 &&
-                                !scope.snapshot.signals.watches(nic, "link_down");
-    if (may_carry_rdma) traffic[name] = busiest;
+
+  [[nodiscard]] bool is_idle(EntityRef nic) const {
+    const auto most = most_by_name_.find(scope_.graph[nic].name);
+    const double least = 0.01 * busiest_;
+    return most != most_by_name_.end() && most->second < least && !(sent_by(nic) >= least);
   }
-  for (const auto& [name, sent] : traffic) {
-    if (sent < 0.01 * busiest) idle.insert(name);
+
+ private:
+  [[nodiscard]] double sent_by(EntityRef nic) const {
+    return quantile(scope_.read(nic, "transmitted"), 0.75);
   }
-  return idle;
-}
+
+  const Scope& scope_;
+  std::map<std::string_view, double> most_by_name_;
+  double busiest_ = 0;
+};
 
 bool holds_only_the_system(const Scope& scope, EntityRef disk) {
   const Graph& graph = scope.graph;
@@ -170,20 +186,18 @@ bool reaches(const Scope& scope, const Finding& finding, EntityRef place) {
 bool reaches_all(const Scope& scope, const Finding& finding) {
   if (scope.graph[finding.entity].kind == EntityKind::kGpu)
     return scope.subgraph.of(EntityKind::kGpu).size() == 1;
+  if (scope.graph[finding.entity].kind != EntityKind::kRack &&
+      scope.graph.host_of(finding.entity) == kNoEntity)
+    return true;
   return std::ranges::all_of(scope.subgraph.of(EntityKind::kHost),
                              [&](EntityRef host) { return reaches(scope, finding, host); });
 }
 
 void weaken_bystanders(const Scope& scope, std::vector<Finding>& findings) {
-  std::optional<std::set<std::string>> idle;
   for (Finding& finding : findings) {
     const Entity& entity = scope.graph[finding.entity];
-    if (entity.kind == EntityKind::kNic) {
-      if (!idle) idle = idle_nic_names(scope);
-      if (idle->contains(entity.name))
-        finding.weaken(0.3, "the job sends next to nothing through it");
-    }
-
+    if (entity.kind == EntityKind::kNic && scope.memo<NicTraffic>().is_idle(finding.entity))
+      finding.weaken(0.3, "the job sends next to nothing through it");
     if (entity.kind == EntityKind::kDisk && holds_only_the_system(scope, finding.entity)) {
       finding.weaken(0.45, "it holds the system, not the job's files");
     }

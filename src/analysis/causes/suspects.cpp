@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "analysis/blind_spots.h"
 #include "analysis/causes/plausibility.h"
@@ -29,8 +30,9 @@ std::string sentence_of(const Scope& scope, const Evidence& evidence, std::strin
 }
 
 size_t ranks_on(const Scope& scope, EntityRef host) {
-  const auto gpus = std::ranges::count(scope.subgraph.of(EntityKind::kGpu), host,
-                                       [&](EntityRef gpu) { return scope.graph[gpu].owner; });
+  const auto gpus =
+      std::ranges::count_if(scope.graph.parts(host, EntityKind::kGpu),
+                            [&](EntityRef gpu) { return scope.subgraph.find(gpu) != nullptr; });
   return std::max(static_cast<size_t>(gpus),
                   scope.graph.to(host, RelationKind::kRunsOn, scope.period).size());
 }
@@ -111,13 +113,15 @@ std::vector<Finding> findings_at(const Scope& scope, std::span<const Lateness::L
   std::map<EntityRef, size_t> late_on;
   for (const Lateness::Late& one : late) ++late_on[graph.host_of(one.place)];
   std::vector<Finding> found;
+  std::set<EntityRef> named_hosts;
   for (const Lateness::Late& one : late) {
     const EntityRef host = graph.host_of(one.place);
+    if (named_hosts.contains(host)) continue;
     Finding finding{one.rank, &scope.catalog.fault(rank_fault), score, {}, {one.evidence}};
     const bool at_gpu = one.place != kNoEntity && graph[one.place].kind == EntityKind::kGpu;
     std::string whose;
     if (host != kNoEntity && late_on[host] >= 2 && 2 * late_on[host] > ranks_on(scope, host)) {
-      if (std::ranges::count(found, host, &Finding::entity) > 0) continue;
+      named_hosts.insert(host);
       finding.entity = host;
       finding.fault = &scope.catalog.fault(host_fault);
       whose = fmt::format("{} of its ranks: ", late_on[host]);

@@ -28,13 +28,18 @@ class StandingFinder {
   }
 
   std::vector<Lateness> find() && {
-    if (!times_.has_parts() && times_.ranks() >= 4)
-      add_late_ranks(Phase::kCompute, usual_of(times_.whole_steps()));
-    for (const Phase phase : {Phase::kCompute, Phase::kData}) {
-      if (times_.of(phase).empty()) continue;
-      const Values usual = usual_of(times_.of(phase));
+    if (!times_.has_parts() && times_.ranks() >= 4) {
+      const RankTimes::Part whole_step;
+      add_late_ranks(Phase::kCompute,
+                     times_.profile({&whole_step, 1}, steps_, {}).of_parts.front().usual);
+    }
+    const std::vector<RankTimes::Part> parts = times_.own_parts();
+    const auto profiles = parts.empty() ? RankTimes::Profiles() : times_.profile(parts, steps_, {});
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const Phase phase = *parts[i];
+      const Values& usual = profiles.of_parts[i].usual;
       add_late_ranks(phase, usual);
-      add_wandering(phase, usual);
+      add_wandering(phase, profiles.of_parts[i]);
       if (phase == Phase::kCompute) add_heavy_stage(usual);
       if (phase == Phase::kData && quantile(usual, 0.25) >= kLeastDataShare * step_) {
         found_.push_back({phase,
@@ -49,12 +54,6 @@ class StandingFinder {
   }
 
  private:
-  [[nodiscard]] Values usual_of(const RankTimes::Rows& rows) const {
-    Values usual;
-    for (const Values& row : rows) usual.push_back(median(where(row, steps_)));
-    return usual;
-  }
-
   static Values of_rows(const Values& values, const std::vector<size_t>& rows) {
     Values chosen;
     for (const size_t row : rows) chosen.push_back(values[row]);
@@ -85,8 +84,7 @@ class StandingFinder {
     if (late.empty() || usual[late.front()] - latest_sound < 0.4 * kLeastStandingShare * step_)
       return;
     Lateness lateness{phase, Pattern::kSome, (usual[late.front()] - latest_sound) / step_};
-    for (const size_t row : late)
-      lateness.late.push_back(times_.describe(row, phase, usual[row], peers[row]));
+    lateness.late = times_.describe(late, phase, usual, peers);
     recognise_split_of_work(lateness, late, times_, steps_);
     found_.push_back(std::move(lateness));
   }
@@ -108,28 +106,23 @@ class StandingFinder {
     others.push_back(heaviest);
     // An even split would give each stage the mean.
     Lateness lateness{Phase::kCompute, Pattern::kStage, (heaviest - mean(others)) / step_};
-    for (const size_t row : stages_.at(stage))
-      lateness.late.push_back(times_.describe(row, Phase::kCompute, usual[row], typical));
+    lateness.late =
+        times_.describe(stages_.at(stage), Phase::kCompute, usual, Values(usual.size(), typical));
     if (lateness.late.size() == 1) lateness.share = (heaviest - typical) / step_;
     lateness.evidence = times_.describe_job(Phase::kCompute, heaviest, typical,
                                             "in pipeline stage " + std::to_string(stage));
     found_.push_back(std::move(lateness));
   }
 
-  void add_wandering(Phase phase, const Values& usual) {
+  void add_wandering(Phase phase, const RankTimes::Profile& profile) {
     if (times_.ranks() < 4) return;
-    RankTimes::Rows excess = times_.of(phase);
-    for (size_t row = 0; row < excess.size(); ++row) {
-      for (double& seconds : excess[row]) seconds -= usual[row];
-    }
-    const Values prompt = where(across(excess, 0.25), steps_);
-    const double late = median(where(across(excess, 1), steps_)) - median(prompt);
-
-    const bool uneven = phase == Phase::kCompute && times_.time_follows_work(steps_);
+    const Values& usual = profile.usual;
+    const double late =
+        median(profile.latest) - median(times_.across_ranks(phase, steps_, 0.25, usual));
     // Among very many ranks, ordinary noise makes one of them late at every step.
-    const double by_chance =
-        kRankNoise * median(usual) * std::sqrt(2 * std::log(static_cast<double>(times_.ranks())));
+    const double by_chance = kRankNoise * median(usual) * chance_excess(times_.ranks());
     if (!(late >= std::max(kLeastStandingShare * step_, by_chance))) return;
+    const bool uneven = phase == Phase::kCompute && times_.time_follows_work(steps_);
     found_.push_back({phase,
                       uneven ? Pattern::kUnevenWork : Pattern::kWandering,
                       late / step_,
@@ -150,7 +143,7 @@ class StandingFinder {
 std::vector<Lateness> find_standing_lateness(const RankTimes& times, const Mask& steps) {
   // Of fewer steps, the median may be a spike.
   if (std::ranges::count(steps, true) < 3) return {};
-  return StandingFinder(times, steps).find();
+  return StandingFinder(times, times.thinned(steps)).find();
 }
 
 }  // namespace yg

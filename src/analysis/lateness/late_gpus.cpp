@@ -1,54 +1,72 @@
 #include "analysis/lateness/late_gpus.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "analysis/statistics.h"
+#include "analysis/survey.h"
 
 namespace yg {
 namespace {
 
 using Pattern = Lateness::Pattern;
 
-// One signal of all the job's GPUs.
+// One signal of all the job's GPUs, which are read one at a time. A row is a GPU.
 struct GpuRows {
   GpuRows(const Scope& of, std::string_view name)
-      : scope(of), signal(name), rows(of.read_all(EntityKind::kGpu, name)), peers(across(rows)) {}
-
-  [[nodiscard]] bool usable() const {
-    return std::ranges::count_if(rows, [](const Values& row) { return !row.empty(); }) >= 4;
+      : scope(of), signal(of.catalog.signal(name)), gpus(of.subgraph.of(EntityKind::kGpu)) {
+    const std::vector<Values> sample = read_sample(of, EntityKind::kGpu, name);
+    usable = sample.size() >= 4;
+    peers = across(sample);
   }
-  // For each GPU, its usual multiple of its peers' value in those bins.
-  [[nodiscard]] Values standing(const Mask& bins) const {
-    Values multiples;
-    for (Values row : rows) {
-      for (size_t bin = 0; bin < row.size(); ++bin)
-        row[bin] = peers[bin] > 0 ? row[bin] / peers[bin] : kNoValue;
-      const Values chosen = where(row, bins);
-      multiples.push_back(count_present(chosen) >= 2 ? median(chosen) : kNoValue);
-    }
+
+  // For each GPU, its usual multiple of its peers' value in each of those choices of bins.
+  template <typename... Masks>
+  [[nodiscard]] std::array<Values, sizeof...(Masks)> standing(const Masks&... masks) const {
+    const std::array choices = {places_of(masks)...};
+    std::array<Values, sizeof...(Masks)> multiples;
+    multiples.fill(Values(gpus.size(), kNoValue));
+    for_each_block(gpus.size(), [&](Block block) {
+      Values values(scope.grid.bins);
+      Values chosen;
+      for (const size_t row : block.places()) {
+        scope.snapshot.signals.fetch_ahead(gpus.subspan(row), signal);
+        if (!scope.read(gpus[row], signal.id, values)) continue;
+        for (size_t i = 0; i < choices.size(); ++i) {
+          chosen.clear();
+          for (const size_t bin : choices[i]) {
+            if (peers[bin] > 0 && !std::isnan(values[bin]))
+              chosen.push_back(values[bin] / peers[bin]);
+          }
+          if (chosen.size() >= 2) multiples[i][row] = median(chosen);
+        }
+      }
+    });
     return multiples;
   }
   [[nodiscard]] Lateness::Late describe(size_t row, const Mask& bins) const {
-    const EntityRef gpu = scope.subgraph.of(EntityKind::kGpu)[row];
-    Evidence evidence{scope.graph[gpu].id, std::string(signal), median(where(rows[row], bins)),
-                      median(where(peers, bins)), scope.catalog.signal(signal).unit};
-    evidence.trend = {scope.grid.period(), rows[row], peers};
-    return {kNoEntity, gpu, std::move(evidence)};
+    const Values values = scope.read(gpus[row], signal.name);
+    Evidence evidence{scope.graph[gpus[row]].id, signal.name, median(where(values, bins)),
+                      median(where(peers, bins)), signal.unit};
+    evidence.trend = {scope.grid.period(), values, peers};
+    return {kNoEntity, gpus[row], std::move(evidence)};
   }
 
   const Scope& scope;
-  std::string_view signal;
-  std::vector<Values> rows;
+  const Signal& signal;
+  std::span<const EntityRef> gpus;
+  bool usable = false;
   Values peers;
 };
 
 // The GPUs whose standing among their peers moved in `direction` by at least `least`.
 std::vector<Lateness::Late> moved(const GpuRows& gpus, const Mask& calm, const Mask& slow,
                                   double direction, double least) {
-  if (!gpus.usable()) return {};
-  Values change = gpus.standing(slow);
-  const Values before = gpus.standing(calm);
+  if (!gpus.usable) return {};
+  auto standings = gpus.standing(slow, calm);
+  Values& change = standings[0];
+  const Values& before = standings[1];
   for (size_t row = 0; row < change.size(); ++row)
     change[row] = direction * (change[row] / before[row] - 1);
   least = std::max({least, 5.5 * robust_spread(change), 0.3 * quantile(change, 1)});
@@ -76,7 +94,7 @@ std::vector<Lateness> find_late_gpus(const Scope& scope, const Slowdown& slowdow
   if (auto starved = moved(utilisation, calm, slow, -1, std::max(0.02, 0.4 * loss));
       !starved.empty()) {
     found.push_back({Phase::kData, Pattern::kSome, 1, std::move(starved)});
-  } else if (utilisation.usable()) {
+  } else if (utilisation.usable) {
     const double before = median(where(utilisation.peers, calm));
     const double during = median(where(utilisation.peers, slow));
     if (1 - during / before >= std::max(0.02, 0.6 * loss)) {
@@ -86,7 +104,7 @@ std::vector<Lateness> find_late_gpus(const Scope& scope, const Slowdown& slowdow
     }
   }
   const GpuRows activity(scope, "sm_active");
-  auto busy = activity.usable()
+  auto busy = activity.usable
                   ? moved(activity, calm, slow, 1, std::max(0.015, 0.25 * loss))
                   : moved(GpuRows(scope, "power"), calm, slow, 1, std::max(0.02, 0.35 * loss));
   if (!busy.empty()) found.push_back({Phase::kCompute, Pattern::kSome, 1, std::move(busy)});
@@ -97,8 +115,8 @@ std::vector<Lateness> find_late_gpus(const Scope& scope, const Slowdown& slowdow
 std::optional<Lateness> find_standing_late_gpu(const Scope& scope, const Mask& bins) {
   constexpr double kLeastMultiple = 1.11;
   const GpuRows activity(scope, "sm_active");
-  if (!activity.usable() || count_present(where(activity.peers, bins)) < 10) return std::nullopt;
-  Values multiples = activity.standing(bins);
+  if (!activity.usable || count_present(where(activity.peers, bins)) < 10) return std::nullopt;
+  Values multiples = activity.standing(bins).front();
   const double highest = quantile(multiples, 1);
   const auto row = static_cast<size_t>(std::ranges::find(multiples, highest) - multiples.begin());
   if (!(highest >= std::max(kLeastMultiple, 1 + 6 * robust_spread(multiples)))) return std::nullopt;
@@ -118,8 +136,8 @@ std::vector<Lateness::Late> find_idle_gpus(const Scope& scope, Time since) {
   const Interval hung{since + 1.5 * scope.grid.step, scope.period.to};
   const Mask bins = scope.bins_in({&hung, 1});
   const GpuRows utilisation(scope, "gpu_util");
-  if (!utilisation.usable() || !(median(where(utilisation.peers, bins)) >= 80)) return {};
-  const Values multiples = utilisation.standing(bins);
+  if (!utilisation.usable || !(median(where(utilisation.peers, bins)) >= 80)) return {};
+  const Values multiples = utilisation.standing(bins).front();
   std::vector<Lateness::Late> idle;
   for (size_t row = 0; row < multiples.size(); ++row) {
     if (multiples[row] < 0.2) idle.push_back(utilisation.describe(row, bins));

@@ -33,22 +33,15 @@ std::vector<size_t> outstanding(const Values& growth, double common, double leas
   return rows;
 }
 
-void add_own_time(const RankTimes& times, Phase phase, const Comparison& steps,
-                  std::vector<Lateness>& found) {
-  RankTimes::Rows excess = times.of(phase);
-  if (excess.empty()) return;
-  Values before;
-  Values growth;
-  for (Values& row : excess) {
-    before.push_back(steps.before(row));
-    for (double& seconds : row) seconds -= before.back();
-    growth.push_back(steps.during(row));
-  }
+void add_own_time(const RankTimes& times, Phase phase, const RankTimes::Profile& profile,
+                  const Comparison& steps, std::vector<Lateness>& found) {
+  const Values& before = profile.usual;
+  const Values& growth = profile.growth;
   const double least = kLeastShare * steps.loss;
   const double common =
       times.ranks() == 1 ? growth[0] : quantile(growth, times.ranks() < 4 ? 0 : 0.2);
   const double largest = quantile(growth, 1);
-  const Values latest = across(excess, 1);
+  const Values& latest = profile.latest;
   const double wandering = steps.during(latest) - steps.before(latest) - std::fmax(0, largest);
 
   const std::vector<size_t> late = outstanding(
@@ -60,8 +53,9 @@ void add_own_time(const RankTimes& times, Phase phase, const Comparison& steps,
       growth[late.back()] - common < 0.6 * (largest - common);
   if (!late.empty() && !diffuse) {
     Lateness some{phase, Pattern::kSome, (largest - std::fmax(0, common)) / steps.loss};
-    for (const size_t row : late)
-      some.late.push_back(times.describe(row, phase, before[row] + growth[row], before[row]));
+    Values during(before.size());
+    std::ranges::transform(before, growth, during.begin(), std::plus());
+    some.late = times.describe(late, phase, during, before);
     recognise_split_of_work(some, late, times, steps.slow);
     found.push_back(std::move(some));
   }
@@ -85,17 +79,17 @@ void add_own_time(const RankTimes& times, Phase phase, const Comparison& steps,
 }
 
 // If even the shortest wait has grown, no rank is late: the transfer itself is slow.
-void add_transfer_time(const RankTimes& times, const Comparison& steps,
+void add_transfer_time(const RankTimes& times, const Values& shortest, const Comparison& steps,
                        std::vector<Lateness>& found) {
-  if (times.of(Phase::kCommunication).empty() || !times.covers_job()) return;
-  const Values shortest = across(times.of(Phase::kCommunication), 0);
+  if (!times.has(Phase::kCommunication) || !times.covers_job()) return;
   double share = (steps.during(shortest) - steps.before(shortest)) / steps.loss;
   double explained = 0;
   for (const Lateness& own : found) explained += own.share;
   // A slow transfer in one group leaves the other groups' shortest waits as they were.
   if (explained < kLeastShare) {
-    const Values usual = across(times.of(Phase::kCommunication));
-    share = std::fmax(share, (steps.during(usual) - steps.before(usual)) / steps.loss);
+    const double during = median(times.across_ranks(Phase::kCommunication, steps.slow, 0.5));
+    const double before = median(times.across_ranks(Phase::kCommunication, steps.calm, 0.5));
+    share = std::fmax(share, (during - before) / steps.loss);
   }
   if (!(share >= kLeastShare)) return;
   // A starved rank is also slow to send, so its own time comes first where it is a fair part.
@@ -111,20 +105,19 @@ void add_transfer_time(const RankTimes& times, const Comparison& steps,
 
 Lateness late_savers(const RankTimes& times, const Slowdown& slowdown, const Mask& slow) {
   Lateness lateness{Phase::kCheckpoint, Pattern::kUnknown, 1};
-  const RankTimes::Rows& rows = times.of(Phase::kCheckpoint);
-  if (rows.empty()) return lateness;
-  const Values longest = across(rows, 1);
+  if (!times.has(Phase::kCheckpoint)) return lateness;
+  const Values longest = times.extremes(Phase::kCheckpoint, slow);
   Mask saving = slow;
   for (size_t i = 0; i < saving.size(); ++i) saving[i] = slow[i] && longest[i] > slowdown.before;
-  Values seconds;
-  for (const Values& row : rows) seconds.push_back(median(where(row, saving)));
+  const RankTimes::Part part = Phase::kCheckpoint;
+  const Values seconds = times.profile({&part, 1}, saving, {}).of_parts.front().usual;
   lateness.evidence = times.describe_job(Phase::kCheckpoint, slowdown.during, slowdown.before, "");
   // Where the ranks wait for each other inside the checkpoint, they all report the same time.
   const double usual = median(seconds);
-  for (const size_t row : outstanding(seconds, usual, 0.5 * (slowdown.during - slowdown.before))) {
-    lateness.pattern = Pattern::kSome;
-    lateness.late.push_back(times.describe(row, Phase::kCheckpoint, seconds[row], usual));
-  }
+  lateness.late =
+      times.describe(outstanding(seconds, usual, 0.5 * (slowdown.during - slowdown.before)),
+                     Phase::kCheckpoint, seconds, Values(seconds.size(), usual));
+  if (!lateness.late.empty()) lateness.pattern = Pattern::kSome;
   return lateness;
 }
 
@@ -134,7 +127,7 @@ void recognise_split_of_work(Lateness& lateness, const std::vector<size_t>& late
                              const RankTimes& times, const Mask& steps) {
   if (lateness.phase != Phase::kCompute) return;
   lateness.evidence = lateness.late.front().evidence;
-  if (times.time_follows_work(steps)) {
+  if (times.time_follows_work(steps, late_rows)) {
     lateness.pattern = Pattern::kUnevenWork;
     return;
   }
@@ -150,15 +143,18 @@ void recognise_split_of_work(Lateness& lateness, const std::vector<size_t>& late
 }
 
 std::vector<Lateness> find_late_ranks(const RankTimes& times, const Slowdown& slowdown) {
-  Comparison steps{times.steps_in(slowdown.episodes), times.steps_in(slowdown.calm)};
+  Comparison steps{times.thinned(times.steps_in(slowdown.episodes)),
+                   times.thinned(times.steps_in(slowdown.calm))};
   if (slowdown.checkpoints) return {late_savers(times, slowdown, steps.slow)};
   steps.loss = steps.during(times.step_seconds()) - steps.before(times.step_seconds());
   // Where only some steps are logged, the time may have been lost in the others.
   if (!(steps.loss > kLeastLoss / 2 * steps.before(times.step_seconds()))) return {};
   std::vector<Lateness> found;
-  add_own_time(times, Phase::kCompute, steps, found);
-  add_own_time(times, Phase::kData, steps, found);
-  add_transfer_time(times, steps, found);
+  const std::vector<RankTimes::Part> parts = times.own_parts();
+  const RankTimes::Profiles profiles = times.profile(parts, steps.calm, steps.slow);
+  for (size_t i = 0; i < parts.size(); ++i)
+    add_own_time(times, *parts[i], profiles.of_parts[i], steps, found);
+  add_transfer_time(times, profiles.shortest_wait, steps, found);
   std::ranges::stable_sort(found, std::greater(), &Lateness::share);
   return found;
 }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/statistics.h"
+#include "analysis/survey.h"
 
 namespace yg {
 namespace {
@@ -77,7 +78,7 @@ std::optional<Activity> read_activity(const Scope& scope, std::string_view excep
   if (scope.subgraph.of(EntityKind::kGpu).empty()) return std::nullopt;
   for (const ActivitySource& source : kActivitySources) {
     if (source.signal == except) continue;
-    Values level = common_level(scope.read_all(source.kind, source.signal), source.least);
+    Values level = common_level(read_sample(scope, source.kind, source.signal), source.least);
     if (level.empty()) continue;
     const double idle = source.idle_share * quantile(level, 0.9);
     return Activity{std::string(source.signal), std::move(level), idle, source.follows_pace};

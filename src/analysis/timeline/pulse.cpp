@@ -64,6 +64,16 @@ RankPulse pulse_of_rank(int rank, const RankBeats& beats) {
   return pulse;
 }
 
+double longest_checkpoint(const Job& job, Time until) {
+  double longest = 0;
+  for (const auto& [source, run] : job.steps.runs()) {
+    for (const RankStep& step : run) {
+      if (step.end <= until) longest = std::max(longest, step.part(Phase::kCheckpoint));
+    }
+  }
+  return longest;
+}
+
 }  // namespace
 
 size_t Pulse::count(RankPulse::State state) const {
@@ -111,13 +121,14 @@ Pulse read_pulse(const Scope& scope, Time last_step) {
       longest = std::max(longest, one->time - *one->since);
     }
   }
+  const auto is_saving = [](const auto& entry) {
+    const Heartbeat* const last = entry.second.timer.last;
+    return last != nullptr && last->phase == name_of(Phase::kCheckpoint);
+  };
   // A short checkpoint falls between two beats.
-  for (const auto& [source, run] : scope.job->steps.runs()) {
-    for (const RankStep& step : run) {
-      if (!(step.part(Phase::kCheckpoint) > 0 && step.end <= last_step)) continue;
-      double& longest = longest_stays[name_of(Phase::kCheckpoint)];
-      longest = std::max(longest, step.part(Phase::kCheckpoint));
-    }
+  if (std::ranges::any_of(by_rank, is_saving)) {
+    double& longest = longest_stays[name_of(Phase::kCheckpoint)];
+    longest = std::max(longest, longest_checkpoint(*scope.job, last_step));
   }
   Pulse pulse;
   for (const auto& [rank, beats] : by_rank) {

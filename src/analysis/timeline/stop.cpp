@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analysis/statistics.h"
+#include "analysis/survey.h"
 
 namespace yg {
 namespace {
@@ -66,7 +67,7 @@ Time watched_until(const Activity& activity, const Grid& grid) {
 
 // Processes that have gone hold no GPU memory.
 bool gpus_were_freed(const Scope& scope) {
-  const Values used = across(scope.read_all(EntityKind::kGpu, "gpu_memory_used"));
+  const Values used = across(read_sample(scope, EntityKind::kGpu, "gpu_memory_used"));
   const auto last =
       std::find_if(used.rbegin(), used.rend(), [](double v) { return !std::isnan(v); });
   return last != used.rend() && *last < 0.05 * quantile(used, 1);
@@ -76,7 +77,7 @@ bool gpus_were_freed(const Scope& scope) {
 bool spins_throughout(const Scope& scope) {
   constexpr double kShortestSpin = 600;
   const auto typical = [&](std::string_view signal, double share) {
-    return quantile(across(scope.read_all(EntityKind::kGpu, signal)), share);
+    return quantile(across(read_sample(scope, EntityKind::kGpu, signal)), share);
   };
   constexpr double kIdleWatts = 160;
   return scope.period.length() >= kShortestSpin && typical("gpu_util", 0.1) >= 95 &&
