@@ -112,15 +112,6 @@ void run_incident(std::string_view input) {
   diagnose_and_print(std::move(collector));
 }
 
-class StoredBytes final : public SourceStream {
- public:
-  explicit StoredBytes(std::string_view bytes) : bytes_(bytes) {}
-  size_t read(std::span<char> buffer) override { return bytes_.read(buffer); }
-
- private:
-  MemoryStream bytes_;
-};
-
 void run_unpack(std::string_view input) {
   StoredBytes stream(input);
   Sink sink;

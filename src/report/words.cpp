@@ -10,6 +10,13 @@ std::string_view name_of(Verdict verdict) {
   return kNames.at(static_cast<size_t>(verdict));
 }
 
+std::string_view name_of(JobState state) {
+  constexpr std::array<std::string_view, 6> kNames = {"unknown",   "pending", "running",
+                                                      "completed", "stopped", "failed"};
+  static_assert(kNames.size() == static_cast<size_t>(JobState::kFailed) + 1);
+  return kNames.at(static_cast<size_t>(state));
+}
+
 std::string_view name_of(Basis basis) {
   constexpr std::array<std::string_view, 6> kNames = {
       "", "exporters", "job-log", "rank-steps", "collective-dumps", "collective-timings"};

@@ -10,6 +10,7 @@
 namespace yg {
 
 std::string_view name_of(Verdict verdict);
+std::string_view name_of(JobState state);
 
 // Empty for Basis::kNone.
 std::string_view name_of(Basis basis);

@@ -57,15 +57,6 @@ HttpResponse remote_write(Service& service, const HttpRequest& request) {
               {"X-Prometheus-Remote-Write-Exemplars-Written", std::to_string(counts.exemplars)}}};
 }
 
-class BodyStream final : public SourceStream {
- public:
-  explicit BodyStream(std::string_view body) : bytes_(body) {}
-  size_t read(std::span<char> buffer) override { return bytes_.read(buffer); }
-
- private:
-  MemoryStream bytes_;
-};
-
 std::optional<Time> time_parameter(const HttpRequest& request, const std::string& name,
                                    const TimeZone& zone, Time now) {
   const std::optional<std::string> text = request.parameter(name);
@@ -89,7 +80,7 @@ HttpResponse import_file(Service& service, const HttpRequest& request) {
   if (only && *only != "job-output") throw InputError("only: the one value is 'job-output'");
   std::vector<FileReport> files;
   const auto read = [&](Sink& sink) {
-    BodyStream stream(request.body);
+    StoredBytes stream(request.body);
     JobOutputSink filter(sink);
     files = unpack_and_read(stream, file, zone, only ? filter : sink);
     if (only && !filter.passed_any()) throw InputError("nothing in it is a job's own output");

@@ -21,4 +21,14 @@ class SourceStream : public ByteStream {
   std::string damage_;
 };
 
+// Bytes that the caller keeps alive, which never end early.
+class StoredBytes final : public SourceStream {
+ public:
+  explicit StoredBytes(std::string_view bytes) : bytes_(bytes) {}
+  size_t read(std::span<char> buffer) override { return bytes_.read(buffer); }
+
+ private:
+  MemoryStream bytes_;
+};
+
 }  // namespace yg

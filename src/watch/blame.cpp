@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+
+#include "model/shell_word.h"
 
 namespace yg {
 namespace {
@@ -14,12 +15,6 @@ EntityRef entity_named(const Graph& graph, const std::string& id) {
     if (graph[entity].id == id) return entity;
   }
   return kNoEntity;
-}
-
-bool is_plain_word(std::string_view text) {
-  return !text.empty() && !text.starts_with('-') && std::ranges::all_of(text, [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-  });
 }
 
 // Empty where a shell would read more than a name into it.

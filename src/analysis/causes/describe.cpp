@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include "model/shell_word.h"
 
 namespace yg {
 namespace {
@@ -13,16 +14,6 @@ namespace {
 constexpr size_t kMostEvidence = 12;
 constexpr size_t kMostClauses = 3;
 constexpr double kDrainScore = 0.7;
-
-std::string shell_word(std::string_view text) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:/@+-";
-  // The word passes through two shells with ssh, and as an option if it begins with a dash, so one
-  // that would need quoting is left for the user to fill in.
-  const bool plain = !text.empty() && !text.starts_with('-') &&
-                     text.find_first_not_of(kPlain) == std::string_view::npos;
-  return plain ? std::string(text) : "";
-}
 
 // Empty where the command needs a name that is not known.
 std::string command_for(const Scope& scope, const Finding& finding) {
@@ -53,7 +44,8 @@ std::string command_for(const Scope& scope, const Finding& finding) {
       at_switch && !fault.confirm_at_switch.empty() ? fault.confirm_at_switch : fault.confirm_with;
   for (const auto& [name, value] : names) {
     const std::string field = fmt::format("{{{}}}", name);
-    std::string word = shell_word(value);
+    // One that would need quoting is left for the user to fill in.
+    std::string word(is_plain_word(value) ? value : "");
     if (word.empty() || (name == "host" && word == "unknown")) {
       word = name;
       std::ranges::transform(word, word.begin(),

@@ -1,8 +1,7 @@
-#include <array>
-
 #include "query/engine/list_table.h"
 #include "query/graph_rows.h"
 #include "query/tables/tables.h"
+#include "report/words.h"
 
 namespace yg::query {
 namespace {
@@ -10,9 +9,6 @@ namespace {
 Cell count_or_null(std::optional<int> count) { return count ? Cell(int64_t{*count}) : Cell(); }
 
 Row job_row(const Dataset& dataset, const Job& job) {
-  constexpr std::array<std::string_view, 6> kStates = {"",          "pending", "running",
-                                                       "completed", "stopped", "failed"};
-  static_assert(kStates.size() == static_cast<size_t>(JobState::kFailed) + 1);
   const Attempt* last = &job.attempts.front();
   int64_t attempts = 0;
   for (const Attempt& attempt : job.attempts) {
@@ -29,7 +25,7 @@ Row job_row(const Dataset& dataset, const Job& job) {
           text_or_null(job.name),
           text_or_null(job.user),
           text_or_null(job.account),
-          text_or_null(kStates.at(static_cast<size_t>(state))),
+          text_or_null(state == JobState::kUnknown ? "" : name_of(state)),
           number_or_null(job.period().from),
           ended_later ? Cell() : number_or_null(last->period.to),
           count_or_null(last->gpus || ranks == 0 ? last->gpus : ranks),
