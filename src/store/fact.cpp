@@ -120,6 +120,13 @@ void replay_as(const StoredFact& fact, Sink& sink) {
     if (!observation.since && std::isfinite(fact.seen.from)) observation.since = fact.seen.from;
     if (std::isfinite(fact.seen.to)) observation.until = fact.seen.to;
   }
+  if constexpr (std::is_same_v<Type, JobRecord> || std::is_same_v<Type, PodRecord>) {
+    if (fact.lapsed && observation.state == JobState::kRunning) {
+      observation.state = JobState::kStopped;
+      observation.state_text = "UNHEARD";
+      observation.end = fact.lapsed;
+    }
+  }
   if constexpr (std::is_constructible_v<decltype(ClusterFact::what), Type>) {
     sink.add(ClusterFact{std::move(observation)});
   } else if constexpr (std::is_constructible_v<decltype(CollectiveFact::what), Type>) {

@@ -3,6 +3,7 @@
 // An observation that is not a track, as a row of the store.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -59,6 +60,8 @@ struct StoredFact {
   // When its source had it, as far as is known at the moment asked about. All of time for no
   // source.
   Interval seen;
+  // Of a job or pod that was said to run: when that was no longer believed.
+  std::optional<Time> lapsed;
 };
 
 // Throws StoreError for a fact that is damaged.

@@ -16,7 +16,10 @@ namespace {
 constexpr double kUndatedSeconds = 3600;
 // A link that has been gone for longer was taken out on purpose.
 constexpr double kLostLinkSeconds = 30 * 86400;
-constexpr std::string_view kFactColumns = "id, kind, job, body, source, valid_from, valid_to";
+// A file may say that a job runs, and nothing ever that it has ended.
+constexpr double kSecondsRunningIsBelieved = 7 * 86400;
+constexpr std::string_view kFactColumns =
+    "id, kind, job, body, source, valid_from, valid_to, subject";
 
 std::string digest_of(const Fact& fact) {
   constexpr size_t kDigestBytes = 16;
@@ -31,19 +34,21 @@ class FactWriter {
   FactWriter(Database& database, const Arrival& arrival)
       : database_(database),
         arrival_(arrival),
-        // A repeat changes nothing, except that what has no time was seen again.
+        // A repeat changes nothing, except that what has no time, or no end, was seen again.
         insert_(database.query(R"sql(
             INSERT INTO facts (kind, nature, job, subject, source, valid_from, valid_to, written, digest, body)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT (digest) WHERE source = '' DO UPDATE
             SET valid_to = excluded.valid_to, written = excluded.written
-            WHERE nature IN ('state', 'undated') AND excluded.valid_to > valid_to + 60)sql")),
-        known_(database.query("SELECT 1 FROM facts WHERE digest = ? AND source = ''", Blob{""})),
+            WHERE facts.nature IN ('state', 'undated') AND excluded.valid_to > facts.valid_to + 60
+            OR facts.nature = 'allocation' AND facts.valid_to = 9e999 AND excluded.written > facts.written + 60)sql")),
+        known_(database.query(
+            "SELECT written, valid_to FROM facts WHERE digest = ? AND source = ''", Blob{""})),
         // An open record ends where one of the same start does, or where a later one starts.
         close_(database.query(R"sql(
             UPDATE facts AS own SET valid_to = (
-              SELECT min(iif(valid_from > own.valid_from, valid_from, valid_to)) FROM facts
-              WHERE subject = ?1 AND subject != '' AND valid_from >= own.valid_from)
+              SELECT min(CASE WHEN valid_from > own.valid_from THEN valid_from ELSE valid_to END)
+              FROM facts WHERE subject = ?1 AND subject != '' AND valid_from >= own.valid_from)
             WHERE subject = ?1 AND subject != '' AND +valid_to = 9e999)sql")) {}
 
   void add(const Fact& fact) {
@@ -55,7 +60,10 @@ class FactWriter {
     const std::string digest = digest_of(fact);
     const bool known = known_.with(Blob{digest}).next();
     if (known) {
+      const bool open = fact.nature == Nature::kAllocation && known_.number(1) == kForever;
+      const Time lapsed = *known_.number(0) + kSecondsRunningIsBelieved;
       known_.run();
+      if (open) touch_hours(database_, {lapsed, arrival_.now});
     } else {
       touch_hours(database_, news_in(fact, valid));
     }
@@ -66,7 +74,7 @@ class FactWriter {
   bool replace_state(const std::vector<const Fact*>& facts) {
     const std::string& source = arrival_.source;
     const bool first =
-        !database_.number("SELECT 1 FROM facts WHERE source = ? AND source != ''", source);
+        !database_.number("SELECT 1 FROM facts WHERE source = ? AND source != '' LIMIT 1", source);
     std::map<std::string, int64_t> gone;
     Statement open = database_.query(
         "SELECT digest, id FROM facts WHERE source = ? AND source != '' AND valid_to = 9e999",
@@ -127,6 +135,22 @@ class FactWriter {
   Statement close_;
 };
 
+// By subject. A followed cluster of Kubernetes tells of each pod's end, and repeats nothing.
+std::map<std::string, Time, std::less<>> read_lapses(Database& database) {
+  const Time newest = database.number("SELECT last FROM spans WHERE job = ''").value_or(0);
+  Statement unheard = database.query(R"sql(
+      SELECT subject, max(written), max(last) FROM facts CROSS JOIN spans
+      WHERE valid_to = 9e999 AND nature = 'allocation' AND spans.job = facts.job AND last < ?1
+      AND (kind = 'job' OR NOT EXISTS (SELECT 1 FROM facts WHERE source = 'kubernetes' AND source != ''))
+      GROUP BY subject HAVING max(written) < ?1)sql",
+                                     newest - kSecondsRunningIsBelieved);
+  std::map<std::string, Time, std::less<>> lapses;
+  while (unheard.next())
+    lapses.emplace(unheard.bytes(0),
+                   std::max(*unheard.number(1), *unheard.number(2)) + kSecondsRunningIsBelieved);
+  return lapses;
+}
+
 class FactReader {
  public:
   FactReader(Sink& sink, Time moment) : sink_(sink), moment_(moment) {}
@@ -138,8 +162,12 @@ class FactReader {
       if (!rows.bytes(4).empty()) seen = {*rows.number(5), *rows.number(6)};
       if (seen.to > moment_) seen.to = kForever;
       if (!rows.bytes(2).empty()) jobs.emplace(rows.bytes(2));
+      StoredFact fact{rows.bytes(1), rows.bytes(2), rows.bytes(3), seen};
+      if (const auto lapse = lapses.find(rows.bytes(7));
+          lapse != lapses.end() && rows.number(6) == kForever)
+        fact.lapsed = lapse->second;
       try {
-        replay_fact({rows.bytes(1), rows.bytes(2), rows.bytes(3), seen}, sink_);
+        replay_fact(fact, sink_);
       } catch (const StoreError& error) {
         damage.push_back(fmt::format("the stored {} numbered {} is damaged: {}", rows.bytes(1),
                                      rows.integer(0), error.what()));
@@ -147,6 +175,7 @@ class FactReader {
     }
   }
 
+  std::map<std::string, Time, std::less<>> lapses;
   std::set<std::string> jobs;
   std::vector<std::string> damage;
 
@@ -177,7 +206,7 @@ void touch_hours(Database& database, Interval times) {
   if (times.from > times.to) return;
   const auto hour_of = [](Time time) { return 3600 * std::floor(time / 3600); };
   database
-      .query("INSERT OR IGNORE INTO touched_hours VALUES (?, ?)", hour_of(times.from),
+      .query("INSERT INTO touched_hours VALUES (?, ?) ON CONFLICT DO NOTHING", hour_of(times.from),
              hour_of(times.to))
       .run();
 }
@@ -186,9 +215,11 @@ std::vector<std::string> replay_facts(Database& database, Interval period, doubl
                                       std::set<std::string> jobs, Sink& sink) {
   FactReader reader(sink, period.to);
   reader.jobs = std::move(jobs);
+  reader.lapses = read_lapses(database);
   // Of what a source has replaced, only links and nodes can say when they held.
   Statement timely = database.query(fmt::format(R"sql(
-      SELECT {} FROM facts WHERE valid_to >= ?1 AND valid_from <= iif(source = '', ?3, ?2)
+      SELECT {} FROM facts WHERE valid_to >= ?1
+      AND valid_from <= CASE WHEN source = '' THEN ?3 ELSE ?2 END
       AND (source = '' OR valid_to > ?2 OR valid_to = 9e999 OR kind IN ('cable', 'node')) ORDER BY +id)sql",
                                                 kFactColumns),
                                     period.from, period.to, period.to + seconds_after);

@@ -12,6 +12,8 @@ namespace {
 constexpr double kSecondsBetweenAccounts = 300;
 // The controller tells the database of an end some time after it.
 constexpr double kAccountingLag = 600;
+// The store stops believing that a job runs, unless it is told so again.
+constexpr double kSecondsBetweenRepeats = 6 * 3600;
 constexpr double kLongestAbsence = 7 * 86400;
 
 class SlurmSource {
@@ -54,6 +56,11 @@ class SlurmSource {
       listing.accounted = accounted;
       changes = follow_attempts(known_, listing);
     }
+    const bool repeats = listing.now >= next_repeat_;
+    for (const auto& [id, job] : changes.known) {
+      if (repeats && job.state == JobState::kRunning && known_.contains(id))
+        changes.records.push_back(job);
+    }
     if (!changes.records.empty() || !accounted.empty()) {
       intake_.take({}, [&](Sink& sink) {
         for (const JobRecord& job : changes.records) sink.add(job);
@@ -62,6 +69,7 @@ class SlurmSource {
     }
     known_ = std::move(changes.known);
     last_seen_ = listing.now;
+    if (repeats) next_repeat_ = listing.now + kSecondsBetweenRepeats;
     if (was_told) accounted_to_ = listing.now;
   }
 
@@ -89,6 +97,7 @@ class SlurmSource {
   Time last_seen_;
   Time accounted_to_;
   Time next_accounts_ = 0;
+  Time next_repeat_ = 0;
 };
 
 }  // namespace
