@@ -25,6 +25,7 @@ class Entry:
     default: str = ""
     variable: str = ""
     repeats: bool = False
+    required: bool = False
     needs: list[str] = field(default_factory=list)
     excludes: list[str] = field(default_factory=list)
 
@@ -92,6 +93,7 @@ def entry_of(first: str, more: list[str]) -> Entry:
         default=parts["default"] or "",
         variable=variable[1] if variable else "",
         repeats="..." in rest,
+        required="REQUIRED" in rest,
         needs=options_after("Needs"),
         excludes=options_after("Excludes"),
     )

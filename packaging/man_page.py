@@ -17,6 +17,8 @@ def entry_lines(entry: Entry) -> Iterator[str]:
     names = ", ".join(rf"{font}{roff(name)}\fR" for name in entry.names)
     yield rf"{names} \fI{entry.value}\fR" if entry.value else names
     yield roff(entry.help) + "."
+    if entry.required and entry.is_option:
+        yield "Required."
     if entry.default:
         variable = f"${entry.variable}, else " if entry.variable else ""
         yield roff(f"Default: {variable}{entry.default}.")
