@@ -47,6 +47,7 @@ foreach(layer
     store
     answers
     watch
+    distributed
     query
     server
     sim

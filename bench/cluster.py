@@ -13,12 +13,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from cluster_bench import alarms, conditions, scale
+from cluster_bench import alarms, conditions, scale, team
 from cluster_bench.comparison import PEERS, ROWS, compare
 from cluster_bench.options import BenchError, Options, note
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = (*ROWS, "alarms", "scale")
+PARTS = (*ROWS, "alarms", "scale", "team")
 QUICK = {
     "gpus": 512,
     "minutes": 32,
@@ -113,6 +113,8 @@ def main() -> int:
         work["alarms"] = alarms.report
     if "scale" in parts:
         work["scale"] = scale.report
+    if "team" in parts:
+        work["the team"] = team.report
     passed = [has_passed(name, part, options) for name, part in work.items()]
     return 0 if all(passed) else 1
 

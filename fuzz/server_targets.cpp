@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
 #include "model/error.h"
 #include "net/listener.h"
@@ -10,6 +11,7 @@
 #include "store/batch.h"
 #include "store/block_content.h"
 #include "store/bytes.h"
+#include "store/postgres_text.h"
 #include "store/recent_rows.h"
 #include "store/series_frame.h"
 #include "store/series_journal.h"
@@ -90,13 +92,20 @@ void run_stored_series(std::string_view input) {
   }
 }
 
+void run_postgres_text(std::string_view input) {
+  from_postgres_text(input);
+  if (from_postgres_text(to_postgres_text(input)) != input)
+    throw std::logic_error("a text has changed");
+}
+
 }  // namespace
 
 std::vector<Target> server_targets() {
   return {{"remote-write", run_remote_write},
           {"http", run_http},
           {"stored", run_stored},
-          {"stored-series", run_stored_series}};
+          {"stored-series", run_stored_series},
+          {"postgres-text", run_postgres_text}};
 }
 
 }  // namespace yg::fuzz

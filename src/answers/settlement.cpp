@@ -67,7 +67,10 @@ LedgerState read_ledger_state(Database& database) {
 }
 
 void save_ledger_state(Database& database, const LedgerState& state) {
-  database.query("REPLACE INTO ledger_state VALUES (0, ?)", Blob{ledger_to_bytes(state)}).run();
+  database
+      .query("INSERT INTO ledger_state VALUES (0, ?1) ON CONFLICT (id) DO UPDATE SET body = ?1",
+             Blob{ledger_to_bytes(state)})
+      .run();
 }
 
 ledger::LedgerMemory memory_after(Database& database, Time hour) {
@@ -127,6 +130,10 @@ class HourWalker {
     Database database = store_.reader();
     if (hours.from != done_until_) memory_ = memory_after(database, hours.from - kPageSeconds);
     const View view = view_around(hours);
+    std::vector<std::string> gaps = view.gaps;
+    if (view.read_from > hours.from)
+      gaps.emplace_back("an hour has more samples than can be read at once");
+    if (!gaps.empty()) gap_ = gaps.front();
     std::vector<WorkedPage> pages;
     ledger::write_pages(view.snapshot, hours, now_, memory_, [&](LedgerPage page) {
       const int64_t rows = count_rows(view.snapshot, page.span());
@@ -135,6 +142,7 @@ class HourWalker {
         return;
       }
       if (!page.empty()) page.damage = view.damage;
+      page.damage.insert(page.damage.end(), gaps.begin(), gaps.end());
       pages.push_back({std::move(page), memory_.empty() ? "" : ledger_to_bytes(memory_), rows});
     });
     state_.census.merge(ledger::take_census(view.snapshot));
@@ -148,6 +156,8 @@ class HourWalker {
   }
 
   [[nodiscard]] const LedgerState& state() const { return state_; }
+  // Why some of the pages so far may lack samples. Empty where none does.
+  [[nodiscard]] const std::string& gap() const { return gap_; }
 
  private:
   [[nodiscard]] View view_around(Interval hours) const {
@@ -184,16 +194,15 @@ class HourWalker {
   Interval range_;
   Time done_until_ = -kForever;
   ledger::LedgerMemory memory_;
+  std::string gap_;
 };
 
 void save_page(Database& database, const WorkedPage& worked, Time written) {
   const LedgerPage& page = worked.page;
-  if (page.empty() && worked.memory.empty()) {
-    database.query("DELETE FROM ledger WHERE hour = ?", page.from).run();
-    return;
-  }
+  database.query("DELETE FROM ledger WHERE hour = ?", page.from).run();
+  if (page.empty() && worked.memory.empty()) return;
   database
-      .query("REPLACE INTO ledger VALUES (?, ?, ?, ?, ?, ?)", page.from, written, worked.rows,
+      .query("INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?)", page.from, written, worked.rows,
              Blob{page.setbacks.empty() ? "" : ledger_to_bytes(page.setbacks)}, Blob{worked.memory},
              Blob{ledger_to_bytes(page)})
       .run();
@@ -246,6 +255,7 @@ bool settle_ledger(Store& store, const Catalog& catalog, const std::function<boo
   HourWalker walker(store, catalog, kept, std::move(state), *now,
                     start_of_page(*now - kPageContext - kGrace));
   while (const auto pages = walker.next()) {
+    if (!walker.gap().empty()) throw StoreError("hours wait to be settled: " + walker.gap());
     store.transact([&](Database& database) {
       for (const WorkedPage& page : *pages) save_page(database, page, store.clock());
       save_ledger_state(database, walker.state());

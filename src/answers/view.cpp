@@ -11,7 +11,31 @@ namespace {
 
 static_assert(Period::kFastestClock >= Batch::kMostSecondsAhead);
 
+bool rests_on_silence(const Cause& cause) {
+  return std::ranges::count(cause.evidence, "silence", &Evidence::signal) > 0;
+}
+
+// What the missing storage holds looks like hosts that died, and like GPUs that stopped.
+void discount_silence(Diagnosis& diagnosis) {
+  for (const Cause& cause : diagnosis.causes) {
+    if (rests_on_silence(cause))
+      diagnosis.observations.push_back({cause.entity, cause.kind, cause.summary,
+                                        "its samples may only be missing from the answer"});
+  }
+  std::erase_if(diagnosis.causes, rests_on_silence);
+  if (diagnosis.verdict != Verdict::kHung || diagnosis.basis != Basis::kExporters ||
+      !diagnosis.causes.empty())
+    return;
+  diagnosis.verdict = Verdict::kUnknown;
+  diagnosis.summary = "its GPUs show no progress, but some samples of this period may be missing";
+  diagnosis.onset.reset();
+  diagnosis.phase.reset();
+  diagnosis.throughput_loss.reset();
+  diagnosis.lost_gpu_hours.reset();
+}
+
 void admit_damage(const View& view, Diagnosis& diagnosis) {
+  if (!view.gaps.empty()) discount_silence(diagnosis);
   const auto admit = [&](const char* kind, const std::string& problem, const char* remedy) {
     diagnosis.warnings.push_back(problem);
     diagnosis.blind_spots.insert(diagnosis.blind_spots.begin(), {kind, problem, remedy});
@@ -47,6 +71,7 @@ Diagnosis diagnose(const View& view, ExaminedJob& job) {
 ClusterDiagnosis diagnose_all(const View& view) {
   ClusterDiagnosis cluster = diagnose_all(view.snapshot, view.period);
   for (Diagnosis& job : cluster.jobs) admit_damage(view, job);
+  if (!view.gaps.empty()) std::erase_if(cluster.unhealthy, rests_on_silence);
   return cluster;
 }
 

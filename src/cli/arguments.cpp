@@ -92,6 +92,23 @@ void add_data_options(CLI::App& command, DataRequest& request) {
   }
 }
 
+CLI::Option* add_shared_options(CLI::App& command, SharedRequest& request) {
+  CLI::Option* const store =
+      command
+          .add_option(
+              "--store", request.store,
+              "A database of PostgreSQL, as postgresql://USER@HOST/NAME, which servers share")
+          ->type_name("URL");
+  add_prometheus_options(command, request.prometheus)
+      ->description("With --store: the metrics engine that keeps the samples");
+  command
+      .add_option("--remote-write", request.remote_write,
+                  "Where it takes samples (default: /api/v1/write there)")
+      ->type_name("URL")
+      ->group("Prometheus");
+  return store;
+}
+
 CLI::App* add_serve(CLI::App& app, ServeRequest& request) {
   CLI::App& command = *app.add_subcommand(
       "serve", "Watch a live cluster: keep its data, open incidents and send alerts");
@@ -99,6 +116,7 @@ CLI::App* add_serve(CLI::App& app, ServeRequest& request) {
                   "Settings in TOML, which the other options override");
   add_text_option(command, "--data", "DIR", request.data,
                   "The store's folder (default: yieldgraph-data)");
+  add_shared_options(command, request.shared);
   add_text_option(command, "--listen", "ADDRESS", request.listen,
                   "Address and port (default: 127.0.0.1:9810)");
   add_text_option(command, "--retention", "DURATION", request.retention,
@@ -142,6 +160,18 @@ CLI::App* add_backup(CLI::App& app, BackupRequest& request) {
   command.add_option("TO", request.to, "A new or empty folder")->type_name("")->required();
   add_text_option(command, "--data", "DIR", request.data,
                   "The store's folder (default: yieldgraph-data)");
+  return &command;
+}
+
+CLI::App* add_migrate(CLI::App& app, MigrateRequest& request) {
+  CLI::App& command =
+      *app.add_subcommand("migrate", "Copy a store's folder to PostgreSQL and a metrics engine");
+  add_text_option(command, "--data", "DIR", request.data,
+                  "The store's folder (default: yieldgraph-data)");
+  add_shared_options(command, request.shared)->required();
+  command.get_option("--prometheus")->required();
+  command.add_flag("--no-samples", request.no_samples,
+                   "Leave out the samples, which the engine has already");
   return &command;
 }
 
@@ -370,6 +400,8 @@ Request parse_arguments(std::span<const std::string> arguments) {
   const CLI::App* const serve_command = add_serve(app, serve);
   const CLI::App* const import_command = add_import(app, import);
   const CLI::App* const backup_command = add_backup(app, backup);
+  MigrateRequest migrate;
+  const CLI::App* const migrate_command = add_migrate(app, migrate);
   DemoRequest demo;
   const CLI::App* const demo_command = add_demo(app, demo);
   const CLI::App* const agent_command = add_agent(app, agent);
@@ -397,6 +429,7 @@ Request parse_arguments(std::span<const std::string> arguments) {
   if (serve_command->parsed()) return serve;
   if (import_command->parsed()) return import;
   if (backup_command->parsed()) return backup;
+  if (migrate_command->parsed()) return migrate;
   if (demo_command->parsed()) return demo;
   if (agent_command->parsed()) return agent;
   return simulate;

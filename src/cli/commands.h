@@ -9,6 +9,7 @@ namespace yg {
 void run_command(const ServeRequest& request);
 void run_command(const ImportRequest& request);
 void run_command(const BackupRequest& request);
+void run_command(const MigrateRequest& request);
 void run_command(const DiagnoseRequest& request);
 void run_command(const YieldRequest& request);
 void run_command(const CoverageRequest& request);

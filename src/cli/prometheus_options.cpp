@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "formats/text/strings.h"
 #include "model/error.h"
+#include "server/config.h"
 
 namespace yg {
 namespace {
@@ -38,6 +39,13 @@ Endpoint prometheus_endpoint(const PrometheusRequest& options) {
 }
 
 }  // namespace
+
+SharedConfig with_options(SharedConfig config, const SharedRequest& options) {
+  if (!options.store.empty()) config.store = options.store;
+  if (!options.prometheus.url.empty()) config.engine = prometheus_endpoint(options.prometheus);
+  if (!options.remote_write.empty()) config.remote_write = parse_url(options.remote_write);
+  return config;
+}
 
 remote::HistoryRequest history_request(const PrometheusRequest& options, std::string_view job,
                                        const std::optional<Moment>& at,

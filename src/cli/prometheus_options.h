@@ -5,6 +5,7 @@
 
 #include "answers/period_options.h"
 #include "cli/requests.h"
+#include "distributed/shared_config.h"
 #include "remote/history/history.h"
 
 namespace yg {
@@ -13,5 +14,8 @@ namespace yg {
 remote::HistoryRequest history_request(const PrometheusRequest& options, std::string_view job,
                                        const std::optional<Moment>& at,
                                        std::optional<double> window);
+
+// `config` with what the options override. Throws InputError.
+SharedConfig with_options(SharedConfig config, const SharedRequest& options);
 
 }  // namespace yg

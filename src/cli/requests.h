@@ -112,10 +112,18 @@ struct SimulateRequest {
   bool list_faults = false;
 };
 
+// The site's own stores. All is empty where none is meant.
+struct SharedRequest {
+  std::string store;
+  PrometheusRequest prometheus;
+  std::string remote_write;
+};
+
 // What is given here overrides the configuration file.
 struct ServeRequest {
   std::optional<std::string> config;
   std::optional<std::string> data;
+  SharedRequest shared;
   std::optional<std::string> listen;
   std::optional<std::string> retention;
   std::optional<std::string> timezone;
@@ -143,9 +151,15 @@ struct BackupRequest {
   std::string to;
 };
 
+struct MigrateRequest {
+  std::optional<std::string> data;
+  SharedRequest shared;
+  bool no_samples = false;
+};
+
 using Request =
-    std::variant<PrintRequest, ServeRequest, ImportRequest, BackupRequest, DiagnoseRequest,
-                 YieldRequest, CoverageRequest, QueryRequest, ExportRequest, CaptureRequest,
-                 AgentRequest, InspectRequest, DemoRequest, SimulateRequest>;
+    std::variant<PrintRequest, ServeRequest, ImportRequest, BackupRequest, MigrateRequest,
+                 DiagnoseRequest, YieldRequest, CoverageRequest, QueryRequest, ExportRequest,
+                 CaptureRequest, AgentRequest, InspectRequest, DemoRequest, SimulateRequest>;
 
 }  // namespace yg

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/prometheus_options.h"
 #include "cli/serving.h"
 #include "cli/settings_files.h"
 #include "model/error.h"
@@ -24,6 +25,9 @@ ServerConfig config_of(const ServeRequest& request) {
                             ? parse_config(*request.config, read_settings_file(*request.config))
                             : ServerConfig();
   config.data = request.data.value_or(config.data);
+  config.shared = with_options(std::move(config.shared), request.shared);
+  if (request.data && !config.shared.store.empty())
+    throw InputError("give --data or a store in PostgreSQL, not both");
   override_with(request.listen, "--listen", config.http.address, parse_listen_address);
   override_with(request.retention, "--retention", config.store.retention, parse_retention);
   override_with(request.timezone, "--timezone", config.zone, TimeZone::named);
@@ -45,7 +49,8 @@ void run_command(const ServeRequest& request) {
   const Serving serving;
   Server server(config, catalog_with(config.catalogs), Serving::log);
   server.start();
-  Serving::log(fmt::format("listening on {}, with the data in {}", server.url(), config.data));
+  Serving::log(fmt::format("listening on {}, with the data in {}", server.url(),
+                           server.service().place_of_data()));
   serving.wait_for_stop();
 }
 

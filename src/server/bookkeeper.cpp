@@ -9,9 +9,15 @@
 
 namespace yg {
 
-void Bookkeeper::start() {
+void Bookkeeper::start(std::function<bool()> in_charge) {
+  in_charge_ = std::move(in_charge);
   routine_.emplace(
       [this, noted = std::shared_ptr<const ledger::Book>()](const std::stop_token& stop) mutable {
+        if (!in_charge_()) {
+          const std::scoped_lock lock(mutex_);
+          recent_yields_.clear();
+          return config_.watch.interval;
+        }
         const Time began = wall_clock();
         try {
           std::unique_lock lock(working_);
@@ -29,15 +35,21 @@ void Bookkeeper::start() {
 std::shared_ptr<const ledger::Book> Bookkeeper::refresh(const std::function<bool()>& go_on) {
   const uint64_t revision = store_.revision();
   if (book_ && revision == revision_) return book_;
+  revision_.reset();
+  bool settled = false;
   try {
-    if (!settle_ledger(store_, catalog_, go_on, &kept_)) return nullptr;
+    if (in_charge_() &&
+        !settle_ledger(store_, catalog_, [&] { return go_on() && in_charge_(); }, &kept_))
+      return nullptr;
     health_.report("ledger", "");
+    settled = in_charge_();
   } catch (const StoreError& error) {
     // A full disk stops the settling, and not the answers.
     health_.report("ledger", error.what());
   }
   book_ = std::make_shared<const ledger::Book>(open_ledger(store_, catalog_, &kept_));
-  revision_ = revision;
+  // What is not settled may lack samples that come back with no write.
+  if (settled) revision_ = revision;
   return book_;
 }
 

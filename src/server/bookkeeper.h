@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -23,7 +24,8 @@ class Bookkeeper {
              Health& health)
       : config_(config), store_(store), kept_(kept), catalog_(catalog), health_(health) {}
 
-  void start();
+  // Of the servers that share a store, only the one that is `in_charge` settles its ledger.
+  void start(std::function<bool()> in_charge);
 
   // With all that was written before the call. Throws HttpError while much is still to be settled.
   [[nodiscard]] std::shared_ptr<const ledger::Book> book();
@@ -40,11 +42,12 @@ class Bookkeeper {
   KeptJoin& kept_;
   const Catalog& catalog_;
   Health& health_;
+  std::function<bool()> in_charge_ = [] { return true; };
 
   // Guards the two below, and lets one thread at a time work on the ledger.
   std::timed_mutex working_;
   std::shared_ptr<const ledger::Book> book_;
-  uint64_t revision_ = 0;
+  std::optional<uint64_t> revision_;
 
   mutable std::mutex mutex_;
   std::map<std::string, double> recent_yields_;

@@ -6,6 +6,7 @@
 
 #include "catalog/toml_entry.h"
 #include "net/http_client.h"
+#include "store/postgres.h"
 
 namespace yg {
 namespace {
@@ -23,6 +24,7 @@ class ConfigReader {
     read_text(top, "timezone", [&](auto& text) { config_.zone = TimeZone::named(text); });
     read_texts(top, "catalogs", [&](auto& text) { config_.catalogs.push_back(located(text)); });
     read_section(top, "retention", &ConfigReader::read_retention);
+    read_section(top, "shared", &ConfigReader::read_shared);
     read_section(top, "auth", &ConfigReader::read_auth);
     read_section(top, "tls", &ConfigReader::read_tls);
     read_section(top, "watch", &ConfigReader::read_watch);
@@ -143,17 +145,32 @@ class ConfigReader {
     read_seconds(entry, "body_time", {0.1, 86400}, config_.http.seconds_for_body);
   }
 
+  void read_shared(TomlEntry& entry) {
+    SharedConfig& shared = config_.shared;
+    read_text(entry, "store", [&](auto& text) { const Postgres readable(shared.store = text); });
+    read_text(entry, "prometheus", [&](auto& text) { shared.engine.url = parse_url(text); });
+    read_text(entry, "remote_write", [&](auto& text) { shared.remote_write = parse_url(text); });
+    read_text(entry, "tenant",
+              [&](auto& text) { shared.engine.headers.emplace_back("X-Scope-OrgID", text); });
+    read_credentials(entry, shared.engine);
+    read_seconds(entry, "lease", {1, 600}, shared.lease_seconds);
+  }
+
   void read_receiver(TomlEntry& entry, ReceiverKind kind) {
     Endpoint endpoint;
     apply(entry, "url", entry.required("url"), [&](auto& text) { endpoint.url = parse_url(text); });
+    read_credentials(entry, endpoint);
+    entry.reject_other_keys();
+    config_.watch.receivers.push_back({kind, std::move(endpoint)});
+  }
+
+  void read_credentials(TomlEntry& entry, Endpoint& endpoint) const {
     read_text(entry, "token_file",
               [&](auto& text) { read_secret(endpoint.bearer_token_file = located(text)); });
     entry.read("user", endpoint.user);
     read_text(entry, "password_file",
               [&](auto& text) { endpoint.password = read_secret(located(text)); });
     read_text(entry, "ca_file", [&](auto& text) { read_secret(endpoint.ca_file = located(text)); });
-    entry.reject_other_keys();
-    config_.watch.receivers.push_back({kind, std::move(endpoint)});
   }
 
   std::filesystem::path folder_;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "distributed/shared_config.h"
 #include "ledger/statement/terms.h"
 #include "net/http_server.h"
 #include "remote/source_config.h"
@@ -38,6 +39,7 @@ struct ServerConfig {
   TimeZone zone = TimeZone::local();
   HttpOptions http;
   StoreOptions store;
+  SharedConfig shared;
   WatchOptions watch;
   remote::SourcesConfig sources;
   Tokens tokens;

@@ -19,19 +19,7 @@ HttpResponse report_of(const Service& service, const HttpRequest& request, const
 
 HttpResponse diagnose_one(Service& service, const HttpRequest& request, const std::string& job) {
   const auto view = service.view(service.ask_of(request, job));
-  Diagnosis diagnosis;
-  try {
-    diagnosis = diagnose(*view, job);
-  } catch (const InputError& error) {
-    throw HttpError(404, error.what());
-  }
-  return report_of(service, request, diagnosis);
-}
-
-std::string_view state_name(const JobStanding& standing) {
-  constexpr std::array<std::string_view, 6> kNames = {"unknown",   "pending", "running",
-                                                      "completed", "stopped", "failed"};
-  return kNames.at(static_cast<size_t>(standing.state));
+  return report_of(service, request, diagnose_or_404(*view, job));
 }
 
 json_values::Json job_row(const Diagnosis& job, const JobStanding& standing) {
@@ -41,7 +29,7 @@ json_values::Json job_row(const Diagnosis& job, const JobStanding& standing) {
           {"name", text_or_null(job.name)},
           {"user", text_or_null(job.user)},
           {"account", text_or_null(standing.account)},
-          {"state", state_name(standing)},
+          {"state", name_of(standing.state)},
           {"start", unix_seconds(standing.period.from)},
           {"end", unix_seconds(standing.period.to)},
           {"hosts", standing.hosts},
@@ -69,6 +57,14 @@ HttpResponse list_jobs(Service& service, const HttpRequest& request) {
 }
 
 }  // namespace
+
+Diagnosis diagnose_or_404(const View& view, const std::string& job) {
+  try {
+    return diagnose(view, job);
+  } catch (const InputError& error) {
+    throw HttpError(404, error.what());
+  }
+}
 
 void add_diagnosis_routes(Service& service, Router& router) {
   router.add({"GET", "/api/v1/jobs", Need::kRead,

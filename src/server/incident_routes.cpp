@@ -31,8 +31,8 @@ HttpResponse list_incidents(Service& service, const HttpRequest& request) {
   StoredIncidents stored =
       read_incidents(database, state == "open" ? Interval{at, at} : during, kMostIncidentsListed);
   std::vector<Incident>& incidents = stored.incidents;
-  const auto live = service.watcher.incidents();
-  for (const Incident& incident : *live) {
+  for (const auto live = service.unsaved_incidents(); const auto& latest : *live) {
+    const Incident& incident = *latest;
     std::erase_if(incidents, [&](const Incident& known) { return known.id == incident.id; });
     if (incident.opened <= during.to && incident.closed.value_or(kForever) >= during.from)
       incidents.push_back(incident);
@@ -55,11 +55,11 @@ HttpResponse show_incident(Service& service, const std::string& text) {
   int64_t id = 0;
   const char* const end = text.data() + text.size();
   if (std::from_chars(text.data(), end, id).ptr != end) id = 0;
-  const auto live = service.watcher.incidents();
-  const auto found = std::ranges::find(*live, id, &Incident::id);
+  const auto live = service.unsaved_incidents();
+  const auto found = std::ranges::find(*live, id, [](const auto& one) { return one->id; });
   Database database = service.store.reader();
   const std::optional<Incident> incident =
-      found != live->end() ? *found : read_incident(database, id);
+      found != live->end() ? **found : read_incident(database, id);
   if (!incident) throw HttpError(404, "there is no incident " + text);
   return json_response(json_values::document(json_of(*incident, true)));
 }

@@ -53,17 +53,18 @@ void add_own_health(const Service& service, const Router& router, Exposition& pa
     page.sample(count, {{"code", std::to_string(status)}});
 }
 
-void add_incident_counts(const std::vector<Incident>& incidents, Exposition& page) {
+void add_incident_counts(const IncidentList& incidents, Exposition& page) {
   page.family("yieldgraph_open_incidents", "Incidents that are open.");
   for (const std::string_view severity : {"critical", "warning"}) {
     page.sample(std::ranges::count_if(
                     incidents,
-                    [&](const Incident& one) { return !one.closed && one.severity() == severity; }),
+                    [&](const auto& one) { return !one->closed && one->severity() == severity; }),
                 {{"severity", severity}});
   }
   page.family("yieldgraph_incident_lost_gpus",
               "The GPU-hours that an open incident loses each hour.");
-  for (const Incident& incident : incidents) {
+  for (const auto& one : incidents) {
+    const Incident& incident = *one;
     if (incident.closed) continue;
     page.sample(incident.gpu_hours_per_hour(), {{"incident", std::to_string(incident.id)},
                                                 {"entity", incident.blame.entity},

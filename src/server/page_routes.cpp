@@ -28,7 +28,7 @@ ClusterData cluster_data(Service& service, const HttpRequest& request) {
   Ask ask = service.ask_of(request);
   const bool present = !ask.at && !ask.window;
   ask.window = ask.window.value_or(service.config.watch.horizon);
-  if (auto board = service.watcher.board(); board && present)
+  if (auto board = service.board_of_all(); board && present)
     return {board->view, {.window = ask.window, .zone = ask.zone}, board};
   auto view = service.view(ask);
   return {view, view->period};
@@ -73,13 +73,7 @@ class ClusterCache {
 
 std::string job_document(Service& service, const HttpRequest& request, const std::string& job) {
   const auto view = service.view(service.ask_of(request, job));
-  Diagnosis diagnosis;
-  try {
-    diagnosis = diagnose(*view, job);
-  } catch (const InputError& error) {
-    throw HttpError(404, error.what());
-  }
-  return views::job_view(view->snapshot, diagnosis, view->period);
+  return views::job_view(view->snapshot, diagnose_or_404(*view, job), view->period);
 }
 
 // The watcher has judged it already, and that serves if it saw the job's whole life.
@@ -137,8 +131,8 @@ HttpResponse show_site(const Service& service, const HttpRequest& request) {
   const auto board = service.watcher.board();
   // A round reads the data first, and opens or closes incidents afterwards.
   size_t incidents = 0;
-  for (const auto known = service.watcher.incidents(); const Incident& incident : *known)
-    incidents += incident.closed ? 2 : 1;
+  for (const auto known = service.watcher.incidents(); const auto& incident : *known)
+    incidents += incident->closed ? 2 : 1;
   Json site;
   site["utc_offset"] = views::utc_offset(ask.zone, at.value_or(service.store.clock()));
   site["time"] = unix_seconds(service.store.clock());

@@ -16,4 +16,7 @@ void add_status_routes(Service& service, Router& router);
 void add_page_routes(Service& service, Router& router);
 void add_metrics_route(Service& service, Router& router);
 
+// Throws HttpError for a job that the view lacks.
+Diagnosis diagnose_or_404(const View& view, const std::string& job);
+
 }  // namespace yg

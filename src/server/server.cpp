@@ -15,16 +15,16 @@ const HttpOptions& checked_http_options(const ServerConfig& config) {
   return config.http;
 }
 
-// Links in alerts need an address that others can use.
+// Links in alerts, and the list of a team's servers, need an address that others can use.
 ServerConfig with_site(ServerConfig config, const std::string& url) {
-  if (!config.watch.site.empty()) return config;
-  config.watch.site = url;
-  const std::string& host = config.http.address.host;
   std::array<char, 256> name{};
-  if ((host == "0.0.0.0" || host == "::") && gethostname(name.data(), name.size() - 1) == 0) {
-    config.watch.site =
-        url.substr(0, url.find("//") + 2) + name.data() + url.substr(url.rfind(':'));
-  }
+  gethostname(name.data(), name.size() - 1);
+  const std::string own = name.data() + url.substr(url.rfind(':'));
+  config.shared.name = own;
+  const std::string& host = config.http.address.host;
+  const bool on_any_address = (host == "0.0.0.0" || host == "::") && name.front() != 0;
+  if (config.watch.site.empty())
+    config.watch.site = on_any_address ? url.substr(0, url.find("//") + 2) + own : url;
   return config;
 }
 
@@ -46,9 +46,7 @@ Server::Server(ServerConfig config, Catalog catalog, const Log& log)
 
 void Server::start() {
   // Before any write can move the store's newest time.
-  sources_.emplace(
-      service_.config.sources, service_, [this](Sink& sink) { service_.store.open_records(sink); },
-      service_.store.newest());
+  sources_.emplace(service_);
   service_.start();
   http_.start(router_);
 }

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "net/http_server.h"
-#include "remote/live_sources.h"
 #include "server/router.h"
 #include "server/service.h"
+#include "server/source_runner.h"
 
 namespace yg {
 
@@ -30,7 +30,7 @@ class Server {
   HttpServer http_;
   Service service_;
   Router router_;
-  std::optional<remote::LiveSources> sources_;
+  std::optional<SourceRunner> sources_;
 };
 
 }  // namespace yg

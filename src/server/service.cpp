@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "answers/take_in.h"
+#include "distributed/teammate.h"
 #include "model/error.h"
 #include "store/embedded_store.h"
 #include "store/store_error.h"
@@ -17,10 +18,33 @@ namespace {
 
 constexpr std::chrono::seconds kLongestWaitForTurn(60);
 
+const std::string kUpkeepDuty = "upkeep";
+const std::string kLedgerDuty = "ledger";
+
 StoreOptions store_options_of(const ServerConfig& config) {
   StoreOptions options = config.store;
   options.seconds_in_memory = seconds_to_keep_in_memory(config.watch.horizon);
   return options;
+}
+
+std::unique_ptr<Store> open_store(const ServerConfig& config, const Catalog& catalog) {
+  const SharedConfig& shared = config.shared;
+  if (!shared.store.empty()) return std::make_unique<SharedStore>(shared, catalog, config.store);
+  if (!shared.engine.url.empty() || !shared.remote_write.empty())
+    throw InputError(
+        "a server leaves its samples in a metrics engine only with --store postgresql://...; "
+        "'import --prometheus' copies them to a folder");
+  return std::make_unique<EmbeddedStore>(config.data, Database::Access::kWrite,
+                                         store_options_of(config));
+}
+
+std::unique_ptr<Team> join_team(Store& store, const Catalog& catalog, Health& health) {
+  auto* const shared = dynamic_cast<SharedStore*>(&store);
+  if (shared == nullptr) return nullptr;
+  auto team = std::make_unique<Teammate>(*shared, catalog, health);
+  team->apply_for(kUpkeepDuty);
+  team->apply_for(kLedgerDuty);
+  return team;
 }
 
 WatchOptions watch_options_of(const ServerConfig& config) {
@@ -50,13 +74,13 @@ Service::Service(ServerConfig settings, Catalog known, Log logger)
       catalog(std::move(known)),
       log(std::move(logger)),
       health(log),
-      opened_store(std::make_unique<EmbeddedStore>(config.data, Database::Access::kWrite,
-                                                   store_options_of(config))),
-      watcher(watch_options_of(config), store, &kept_join, catalog, health, log) {}
+      opened_store(open_store(config, catalog)),
+      team(join_team(store, catalog, health)),
+      watcher(watch_options_of(config), store, &kept_join, catalog, health, log, team.get()) {}
 
 void Service::start() {
   watcher.start();
-  bookkeeper.start();
+  bookkeeper.start([this] { return has_duty(kLedgerDuty); });
   caretaker_.emplace([this](const std::stop_token& /*stop*/) {
     tend_store();
     const StoreOptions& options = config.store;
@@ -67,10 +91,13 @@ void Service::start() {
 
 void Service::tend_store() {
   try {
-    store.maintain();
+    if (has_duty(kUpkeepDuty)) store.maintain();
     health.report("blocks", "");
   } catch (const std::exception& error) {
-    health.report("blocks", fmt::format("samples stay in the journal for now: {}", error.what()));
+    health.report(
+        "blocks",
+        fmt::format("{}: {}", team ? "the upkeep waits" : "samples stay in the journal for now",
+                    error.what()));
   }
   // Questions come and go on many threads, whose freed memory the allocator would keep.
   malloc_trim(0);
@@ -91,6 +118,14 @@ std::vector<std::string> Service::write(const Delivery& delivery,
 void Service::take(const Delivery& delivery, const std::function<void(Sink&)>& read) {
   const std::vector<std::string> refusals = write(delivery, read);
   health.report("live sources", refusals.empty() ? "" : refusals.front());
+}
+
+std::shared_ptr<const IncidentList> Service::unsaved_incidents() const {
+  return team ? std::make_shared<const IncidentList>() : watcher.incidents();
+}
+
+std::string Service::place_of_data() const {
+  return team ? Postgres(config.shared.store).name() : config.data;
 }
 
 void Service::take_turn() {

@@ -35,6 +35,15 @@ class Service final : public Intake {
   // Holds one of a few turns until it is destroyed. Throws HttpError where none comes free.
   [[nodiscard]] std::shared_ptr<const View> view(const Ask& ask);
 
+  // The watcher's, unless that has only this server's share of the jobs. May be null.
+  [[nodiscard]] std::shared_ptr<const Board> board_of_all() const {
+    return team ? nullptr : watcher.board();
+  }
+  // The incidents of which the store may not have the latest figures.
+  [[nodiscard]] std::shared_ptr<const IncidentList> unsaved_incidents() const;
+  // A folder or a database, with no secret.
+  [[nodiscard]] std::string place_of_data() const;
+
   // These read at=, window= and timezone=; and width= and colour=. They throw InputError.
   [[nodiscard]] Ask ask_of(const HttpRequest& request, const std::string& job = "") const;
   [[nodiscard]] TextStyle style_of(const HttpRequest& request) const;
@@ -50,12 +59,17 @@ class Service final : public Intake {
   const std::unique_ptr<Store> opened_store;
   Store& store = *opened_store;
   KeptJoin kept_join{store, catalog};
+  // Null for a server with an embedded store.
+  const std::unique_ptr<Team> team;
   Watcher watcher;
   Bookkeeper bookkeeper{config, store, kept_join, catalog, health};
 
  private:
   void take_turn();
   void end_turn();
+  [[nodiscard]] bool has_duty(const std::string& duty) const {
+    return !team || team->has_duty(duty);
+  }
   void tend_store();
 
   std::mutex mutex_;

@@ -1,5 +1,6 @@
 #include "report/json_values.h"
 #include "server/routes.h"
+#include "store/store_error.h"
 
 namespace yg {
 namespace {
@@ -7,6 +8,16 @@ namespace {
 constexpr std::string_view kOpenApi =
 #include "openapi.inc"
     ;
+
+json_values::Json servers_of(const Team& team) {
+  json_values::Json servers = json_values::Json::array();
+  for (const Team::Member& member : team.members())
+    servers.push_back({{"name", member.name},
+                       {"answering", member.is_this_server},
+                       {"jobs", member.jobs},
+                       {"duties", member.duties}});
+  return servers;
+}
 
 HttpResponse show_status(const Service& service) {
   using namespace json_values;
@@ -18,7 +29,15 @@ HttpResponse show_status(const Service& service) {
                      {"checked", unix_seconds(part.checked)}});
   }
   const StoreFigures figures = service.store.figures();
-  const std::optional<Interval> span = service.store.span_of("");
+  std::optional<Interval> span;
+  Json servers;
+  try {
+    span = service.store.span_of("");
+    if (service.team) servers = servers_of(*service.team);
+  } catch (const StoreError&) {
+    // This is where an operator looks while the database is away, and the parts say that it is.
+    if (!service.team) throw;
+  }
   const auto board = service.watcher.board();
   return json_response(document({{"version", YIELDGRAPH_VERSION},
                                  {"started", unix_seconds(service.started)},
@@ -30,6 +49,7 @@ HttpResponse show_status(const Service& service) {
                                  {"blocks", figures.blocks},
                                  {"block_bytes", figures.block_bytes},
                                  {"alerts_waiting", service.watcher.alerts_waiting()},
+                                 {"servers", servers},
                                  {"parts", parts}}));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// SQLite, with exceptions. Every failure is a StoreError that names the file.
+// SQLite or PostgreSQL, with exceptions. Every failure is a StoreError that names the database.
+// SQL that is meant for both keeps to what they share: see store/postgres_text.h.
 
 #include <concepts>
 #include <cstdint>
@@ -9,9 +10,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
-struct sqlite3;
-struct sqlite3_stmt;
+#include "store/connection.h"
 
 namespace yg {
 
@@ -21,55 +22,56 @@ struct Blob {
 
 class Statement {
  public:
-  Statement(sqlite3* database, std::string_view sql);
+  explicit Statement(std::unique_ptr<Cursor> cursor) : cursor_(std::move(cursor)) {}
 
   // Starts it afresh, with copies of these values for ?1, ?2 and so on.
   template <typename... Values>
   Statement& with(const Values&... values) {
-    reset();
+    cursor_->reset();
     [[maybe_unused]] int index = 0;
     (bind(++index, values), ...);
     return *this;
   }
   // False after the last row.
-  bool next();
+  bool next() { return cursor_->next(); }
   void run() {
     while (next()) {
     }
   }
 
-  [[nodiscard]] int64_t integer(int column) const;
+  [[nodiscard]] int64_t integer(int column) const { return cursor_->integer(column); }
   // Nothing for NULL.
-  [[nodiscard]] std::optional<double> number(int column) const;
+  [[nodiscard]] std::optional<double> number(int column) const { return cursor_->number(column); }
   // Text or a blob, until the next row.
-  [[nodiscard]] std::string_view bytes(int column) const;
+  [[nodiscard]] std::string_view bytes(int column) const { return cursor_->bytes(column); }
 
  private:
-  void reset();
   void bind(int index, std::integral auto value) {
-    bind_integer(index, static_cast<int64_t>(value));
+    cursor_->bind_integer(index, static_cast<int64_t>(value));
   }
-  void bind_integer(int index, int64_t value);
-  void bind(int index, double value);
-  void bind(int index, std::optional<double> value);
-  void bind(int index, std::string_view text);
-  void bind(int index, Blob blob);
+  void bind(int index, double value) { cursor_->bind_number(index, value); }
+  void bind(int index, std::optional<double> value) { cursor_->bind_number(index, value); }
+  void bind(int index, std::string_view text) { cursor_->bind_text(index, text); }
+  void bind(int index, Blob blob) { cursor_->bind_blob(index, blob.bytes); }
 
-  sqlite3* database_;
-  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+  std::unique_ptr<Cursor> cursor_;
 };
 
 // One connection, for one thread at a time.
 class Database {
  public:
   enum class Access : uint8_t { kRead, kWrite };
+  // With SQLite.
   Database(const std::filesystem::path& file, Access access);
+  explicit Database(std::unique_ptr<DatabaseConnection> connection)
+      : connection_(std::move(connection)) {}
 
+  [[nodiscard]] Dialect dialect() const { return connection_->dialect(); }
   // Several statements with no parameters.
-  void execute(const std::string& sql);
+  void execute(const std::string& sql) { connection_->execute(sql); }
   template <typename... Values>
   Statement query(std::string_view sql, const Values&... values) {
-    Statement statement(handle_.get(), sql);
+    Statement statement(connection_->prepare(sql));
     statement.with(values...);
     return statement;
   }
@@ -79,17 +81,19 @@ class Database {
     Statement statement = query(sql, values...);
     return statement.next() ? statement.number(0) : std::nullopt;
   }
+  // A reader sees one moment until the transaction ends.
+  void begin() { connection_->begin(); }
   // Ends a transaction that is open, and never throws.
-  void roll_back() noexcept;
+  void roll_back() noexcept { connection_->roll_back(); }
 
  private:
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  std::unique_ptr<DatabaseConnection> connection_;
 };
 
 // Rolls back unless it was committed.
 class Transaction {
  public:
-  explicit Transaction(Database& database) : database_(database) { database.execute("BEGIN"); }
+  explicit Transaction(Database& database) : database_(database) { database.begin(); }
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction() { database_.roll_back(); }

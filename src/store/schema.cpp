@@ -5,6 +5,7 @@
 #include <array>
 
 #include "model/error.h"
+#include "store/postgres.h"
 
 namespace yg {
 namespace {
@@ -54,11 +55,34 @@ constexpr std::string_view kVersion2 = R"sql(
   CREATE TABLE series_journal (id INTEGER PRIMARY KEY, epoch INTEGER NOT NULL, body BLOB NOT NULL);
 )sql";
 
-size_t version_of(Database& database, const std::string& name, size_t latest) {
+struct Format {
+  size_t version = 0;
+  // It has tables, and they are not ours.
+  bool foreign = false;
+};
+
+Format format_in_sqlite(Database& database) {
   const auto version = static_cast<size_t>(database.number("PRAGMA user_version").value_or(0));
   const bool blank = version == 0 && database.number("SELECT count(*) FROM sqlite_schema") == 0;
-  if (!blank && database.number("PRAGMA application_id") != kApplicationId) {
-    throw InputError(name + " is not a yieldgraph store");
+  return {version, !blank && database.number("PRAGMA application_id") != kApplicationId};
+}
+
+Format format_in_postgres(Database& database, std::string_view part) {
+  const std::string tables = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema()";
+  if (!database.number(tables + " AND tablename = 'yieldgraph_format'"))
+    return {0, database.number(tables).has_value()};
+  return {static_cast<size_t>(
+      database.number("SELECT version FROM yieldgraph_format WHERE part = ?", part).value_or(0))};
+}
+
+size_t version_of(Database& database, const std::string& name, size_t latest,
+                  std::string_view part) {
+  const bool own_file = database.dialect() == Dialect::kSqlite;
+  const auto [version, foreign] =
+      own_file ? format_in_sqlite(database) : format_in_postgres(database, part);
+  if (foreign) {
+    throw InputError(name + " is not a yieldgraph store" +
+                     (own_file ? "" : ": it has other tables. Give an empty database or schema."));
   }
   if (version > latest) {
     throw InputError(fmt::format(
@@ -68,6 +92,22 @@ size_t version_of(Database& database, const std::string& name, size_t latest) {
   return version;
 }
 
+void note_version(Database& database, size_t version, std::string_view part) {
+  if (database.dialect() == Dialect::kSqlite) {
+    database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
+                                 kApplicationId, version));
+    return;
+  }
+  database.execute(
+      "CREATE TABLE IF NOT EXISTS yieldgraph_format (part TEXT PRIMARY KEY, version INTEGER)");
+  database
+      .query(
+          "INSERT INTO yieldgraph_format VALUES (?1, ?2) ON CONFLICT (part) DO UPDATE SET version "
+          "= ?2",
+          part, version)
+      .run();
+}
+
 }  // namespace
 
 std::span<const std::string_view> migrations() {
@@ -75,18 +115,20 @@ std::span<const std::string_view> migrations() {
   return kSteps;
 }
 
-void migrate(Database& database, const std::string& name, std::span<const std::string_view> steps) {
-  const size_t version = version_of(database, name, steps.size());
-  if (version == steps.size()) return;
+void migrate(Database& database, const std::string& name, std::span<const std::string_view> steps,
+             std::string_view part) {
   Transaction transaction(database);
+  // Several servers may start at once.
+  if (database.dialect() == Dialect::kPostgres) take_lock(database, PostgresLock::kFormat);
+  const size_t version = version_of(database, name, steps.size(), part);
+  if (version == steps.size()) return;
   for (const std::string_view step : steps.subspan(version)) database.execute(std::string(step));
-  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
-                               kApplicationId, steps.size()));
+  note_version(database, steps.size(), part);
   transaction.commit();
 }
 
 void require_readable_format(Database& database, const std::string& name) {
-  if (version_of(database, name, migrations().size()) == 0)
+  if (version_of(database, name, migrations().size(), kCommonTables) == 0)
     throw InputError(name + " is empty: 'yieldgraph serve' or 'import' was stopped as it made it");
 }
 

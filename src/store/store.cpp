@@ -11,8 +11,10 @@ namespace yg {
 void Store::widen_span(Database& database, const std::string& job, Interval times) {
   database
       .query(R"sql(
-      INSERT INTO spans VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE
-      SET first = min(first, ?2), last = max(last, ?3) WHERE ?2 < first OR ?3 > last)sql",
+      INSERT INTO spans VALUES (?1, ?2, ?3) ON CONFLICT (job) DO UPDATE
+      SET first = CASE WHEN ?2 < spans.first THEN ?2 ELSE spans.first END,
+          last = CASE WHEN ?3 > spans.last THEN ?3 ELSE spans.last END
+      WHERE ?2 < spans.first OR ?3 > spans.last)sql",
              job, times.from, times.to)
       .run();
 }

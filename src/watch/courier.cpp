@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/fingerprint.h"
 #include "store/store_error.h"
 
 namespace yg {
@@ -18,13 +19,6 @@ std::string origin_of(const std::string& url) {
   return plain.substr(0, plain.find('/', plain.find("://") + 3));
 }
 
-// FNV-1a, since it is stored, and std::hash may change.
-uint64_t fingerprint_of(std::string_view text) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-  return hash;
-}
-
 }  // namespace
 
 Courier::Courier(Receiver receiver, Store& store, Health& health)
@@ -35,27 +29,42 @@ Courier::Courier(Receiver receiver, Store& store, Health& health)
                        fingerprint_of(without_credentials(receiver_.endpoint.url)))),
       store_(store),
       health_(health) {
-  Database database = store.reader();
-  for (Statement rows = database.query(
-           "SELECT id, queued, body FROM outbox WHERE receiver = ? ORDER BY id", key_);
-       rows.next();) {
-    letters_.push_back({rows.integer(0), *rows.number(1), std::string(rows.bytes(2))});
-  }
   routine_.emplace([this](const std::stop_token& stop) { return deliver(stop); });
+}
+
+std::vector<Courier::Letter> Courier::uncollected(Database& database) const {
+  std::vector<Letter> letters;
+  for (Statement rows = database.query(
+           "SELECT id, queued, body FROM outbox WHERE receiver = ? AND id > ? ORDER BY id", key_,
+           last_id_);
+       rows.next();) {
+    letters.push_back({rows.integer(0), *rows.number(1), std::string(rows.bytes(2))});
+  }
+  return letters;
+}
+
+void Courier::stand_down() {
+  const std::scoped_lock lock(mutex_);
+  letters_.clear();
+  reminders_.clear();
+  last_id_ = 0;
 }
 
 int64_t Courier::file(Database& database, const Letter& letter) const {
   // Also those of receivers that have left the configuration.
   database.query("DELETE FROM outbox WHERE queued < ?", letter.queued - kSecondsToGiveUp).run();
-  database
-      .query("INSERT INTO outbox (receiver, queued, body) VALUES (?, ?, ?)", key_, letter.queued,
-             letter.body)
-      .run();
-  return static_cast<int64_t>(*database.number("SELECT last_insert_rowid()"));
+  Statement insert =
+      database.query("INSERT INTO outbox (receiver, queued, body) VALUES (?, ?, ?) RETURNING id",
+                     key_, letter.queued, letter.body);
+  insert.next();
+  const int64_t id = insert.integer(0);
+  insert.run();
+  return id;
 }
 
 void Courier::send(Letter letter) {
   const std::scoped_lock lock(mutex_);
+  last_id_ = std::max(last_id_, letter.id);
   letters_.push_back(std::move(letter));
   // One that is still to go would make a resolved alert fire again.
   reminders_.clear();
@@ -104,10 +113,10 @@ bool Courier::post(const std::string& body, const std::stop_token& stop) {
 void Courier::strike_out(const Letter& letter) {
   {
     const std::scoped_lock lock(mutex_);
-    letters_.pop_front();
+    if (!letters_.empty() && letters_.front().id == letter.id) letters_.pop_front();
   }
   try {
-    store_.transact([&](Database& database) {
+    store_.transact_beside_writes([&](Database& database) {
       database.query("DELETE FROM outbox WHERE receiver = ? AND id <= ?", key_, letter.id).run();
     });
   } catch (const StoreError& error) {

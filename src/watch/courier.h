@@ -32,9 +32,12 @@ class Courier {
   static constexpr double kSecondsToGiveUp = 86400;
   static constexpr size_t kMostLetters = 10'000;
 
-  // Goes on with what an earlier run left in the outbox.
   Courier(Receiver receiver, Store& store, Health& health);
 
+  // What an earlier run or another server left in the outbox, and was not yet given to `send`.
+  [[nodiscard]] std::vector<Letter> uncollected(Database& database) const;
+  // Forgets what waits, which another server will send.
+  void stand_down();
   // Within a transaction: returns the letter's id.
   int64_t file(Database& database, const Letter& letter) const;
   void send(Letter letter);
@@ -42,6 +45,8 @@ class Courier {
   void remind(std::vector<std::string> bodies);
 
   [[nodiscard]] ReceiverKind kind() const { return receiver_.kind; }
+  // The same on every server that has this receiver.
+  [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] size_t waiting() const;
 
  private:
@@ -58,6 +63,8 @@ class Courier {
   Health& health_;
   HttpClient client_;
   double backoff_ = 0;
+  // Only the thread that calls `send` uses it.
+  int64_t last_id_ = 0;
   mutable std::mutex mutex_;
   std::deque<Letter> letters_;
   std::vector<std::string> reminders_;

@@ -66,6 +66,10 @@ struct Incident {
   std::vector<Victim> victims;
   // Why it pages nobody. Empty where it does.
   std::string quiet;
+  // It is quiet because its data was too old to be news.
+  bool from_old_data = false;
+  // It had closed, and its fault came back.
+  bool reopened = false;
   // Of its alert, whether or not that fires.
   AlertLabels labels;
   bool firing = false;

@@ -108,6 +108,14 @@ std::string stored_text_of(const Incident& incident) {
   Json json = json_of(incident, true);
   json["same"] = incident.blame.same;
   json["above"] = incident.blame.above;
+  json["from_old_data"] = incident.from_old_data;
+  json["reopened"] = incident.reopened;
+  // Unrounded, since a round may add less than the rounding would take.
+  for (size_t place = 0; const Victim& victim : incident.victims) {
+    Json& job = json["jobs"][place++];
+    job["seen"] = victim.seen;
+    if (victim.lost_gpu_hours) job["lost_gpu_hours"] = *victim.lost_gpu_hours;
+  }
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -120,6 +128,10 @@ Incident incident_from(std::string_view stored_text) {
     for (const Json& job : json.at("jobs")) incident.victims.push_back(victim_from(job));
     if (incident.victims.empty()) throw StoreError("it has no job");
     incident.quiet = text_at(json, "quiet_because");
+    // The first release stored only the sentence.
+    incident.from_old_data =
+        json.value("from_old_data", incident.quiet == "its data was over an hour old when it came");
+    incident.reopened = json.value("reopened", false);
     incident.labels = json.at("labels").get<AlertLabels>();
     incident.firing = json.at("firing").get<bool>();
     return incident;

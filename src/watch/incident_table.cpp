@@ -30,15 +30,21 @@ std::optional<Incident> read_incident(Database& database, int64_t id) {
 }
 
 int64_t last_incident_id(Database& database) {
-  return static_cast<int64_t>(
-      database.number("SELECT seq FROM sqlite_sequence WHERE name = 'incidents'").value_or(0));
+  const char* const sql = database.dialect() == Dialect::kSqlite
+                              ? "SELECT seq FROM sqlite_sequence WHERE name = 'incidents'"
+                              : "SELECT id FROM last_incident";
+  return static_cast<int64_t>(database.number(sql).value_or(0));
 }
 
 void save_incident(Database& database, const Incident& incident) {
   database
-      .query("INSERT OR REPLACE INTO incidents (id, opened, closed, body) VALUES (?, ?, ?, ?)",
+      .query(R"sql(
+      INSERT INTO incidents (id, opened, closed, body) VALUES (?1, ?2, ?3, ?4)
+      ON CONFLICT (id) DO UPDATE SET opened = ?2, closed = ?3, body = ?4)sql",
              incident.id, incident.opened, incident.closed, stored_text_of(incident))
       .run();
+  if (database.dialect() == Dialect::kPostgres)
+    database.query("UPDATE last_incident SET id = ?1 WHERE id < ?1", incident.id).run();
 }
 
 }  // namespace yg

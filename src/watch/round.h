@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -40,6 +41,12 @@ struct Round {
   bool stale = false;
   std::vector<Sighting> sightings;
   std::map<std::string, Calm> calm;
+  // Samples may be missing, so it neither moves an incident's blame nor gives up on a job.
+  bool partial = false;
+  // The jobs that it was about, where other servers look at the rest.
+  std::optional<std::set<std::string>> jobs;
+
+  [[nodiscard]] bool is_about(const std::string& job) const { return !jobs || jobs->contains(job); }
 };
 
 }  // namespace yg

@@ -30,13 +30,26 @@ bool is_on_drained_host(const Blame& blame, const Sighting& sighting) {
   return sighting.drained_hosts.contains(blame.host);
 }
 
-std::string reason_for_quiet(const Incident& incident, const Blame& blame, const Sighting& sighting,
-                             const Round& round) {
-  constexpr std::string_view kOld = "its data was over an hour old when it came";
-  if (is_on_drained_host(blame, sighting)) return blame.host + " is drained already";
+bool rests_on_old_data(const Incident& incident, const Sighting& sighting, const Round& round) {
   // Once others' data is fresh, a job of which only old data came seems hung.
-  const bool still_old = incident.quiet == kOld && sighting.victim.verdict != Verdict::kDegraded;
-  return (round.stale && !incident.firing) || still_old ? std::string(kOld) : "";
+  const bool still_old = incident.from_old_data && sighting.victim.verdict != Verdict::kDegraded;
+  return (round.stale && !incident.firing) || still_old;
+}
+
+bool is_wider(const Blame& blame, const Blame& than) {
+  return std::ranges::find_first_of(than.above, blame.same) != than.above.end();
+}
+
+// Servers that see one fault from several jobs would otherwise take turns to name it. Of views that
+// are as wide, that of the first job stands.
+bool is_blamed_elsewhere(const Incident& incident, const Blame& blame, const Round& round) {
+  bool first = true;
+  for (const Victim& victim : incident.victims) {
+    if (!victim.outcome.empty()) continue;
+    if (!round.is_about(victim.job) && (first || is_wider(incident.blame, blame))) return true;
+    first = false;
+  }
+  return false;
 }
 
 void extend_cost(Victim& victim, Time now) {
@@ -48,7 +61,13 @@ void extend_cost(Victim& victim, Time now) {
 
 }  // namespace
 
-IncidentTracker::IncidentTracker(std::vector<Incident> known, int64_t last_id) : last_id_(last_id) {
+IncidentTracker::IncidentTracker(std::vector<Incident> known, int64_t last_id) {
+  adopt(std::move(known), last_id);
+}
+
+void IncidentTracker::adopt(std::vector<Incident> known, int64_t last_id) {
+  last_id_ = last_id;
+  incidents_.clear();
   for (Incident& incident : known) incidents_.emplace(incident.id, std::move(incident));
 }
 
@@ -139,7 +158,7 @@ void IncidentTracker::open_for(const Blame& blame, Incident* outdated, const Sig
     victim_in(*outdated, job)->outcome = "merged";
     changed_.insert(outdated->id);
   }
-  if (std::exchange(home->closed, std::nullopt)) reopened_.insert(home->id);
+  if (std::exchange(home->closed, std::nullopt)) home->reopened = true;
   changed_.insert(home->id);
   enter(*home, sighting, blame, round);
 }
@@ -161,14 +180,18 @@ void IncidentTracker::enter(Incident& incident, const Sighting& sighting, const 
   if (blame.entity.empty() && !incident.blame.entity.empty()) latest.diagnosis = victim->diagnosis;
   *victim = std::move(latest);
   incident.updated = round.period.to;
+  touched_.insert(incident.id);
 
   // Of several jobs' views of one fault, the widest stands.
-  const bool first_of_round = blamed_.insert(incident.id).second;
-  const bool wider =
-      std::ranges::find_first_of(incident.blame.above, blame.same) != incident.blame.above.end();
-  if (!first_of_round && !wider) return;
+  const bool first_of_round =
+      blamed_.insert(incident.id).second && !is_blamed_elsewhere(incident, blame, round);
+  if (!first_of_round && !is_wider(blame, incident.blame)) return;
   if (blame.entity.empty() && !incident.blame.entity.empty()) return;
-  const std::string quiet = reason_for_quiet(incident, blame, sighting, round);
+  const bool drained = is_on_drained_host(blame, sighting);
+  incident.from_old_data = !drained && rests_on_old_data(incident, sighting, round);
+  const std::string quiet = drained                  ? blame.host + " is drained already"
+                            : incident.from_old_data ? "its data was over an hour old when it came"
+                                                     : "";
   if (blame.entity != incident.blame.entity || quiet != incident.quiet)
     changed_.insert(incident.id);
   incident.blame_moved |= blame.entity != incident.blame.entity && !blame.is_akin(incident.blame);
@@ -184,12 +207,14 @@ void IncidentTracker::settle(Incident& incident, Victim& victim, const Round& ro
   if (may_be_slow_still) {
     extend_cost(victim, round.period.to);
     incident.updated = round.period.to;
+    touched_.insert(incident.id);
     return;
   }
   const bool unseen = calm == Calm::kUnknown || calm == Calm::kObscured;
-  double patience =
-      reopened_.contains(incident.id) && calm != Calm::kEnded ? kSecondsToTrustRecovery : 0;
-  if (unseen) patience = calm == Calm::kObscured ? kSecondsOnSchedulersWord : kSecondsUntilUnseen;
+  double patience = incident.reopened && calm != Calm::kEnded ? kSecondsToTrustRecovery : 0;
+  if (unseen)
+    patience =
+        calm == Calm::kObscured || round.partial ? kSecondsOnSchedulersWord : kSecondsUntilUnseen;
   if (patience > 0 && round.period.to - victim.seen < patience) return;
   const std::string outcome = unseen ? "unseen" : calm == Calm::kEnded ? "ended" : "recovered";
   if (count_streak(victim.job, outcome) < kRoundsToBelieve) return;
@@ -202,22 +227,30 @@ std::set<int64_t> IncidentTracker::review(const Round& round) {
   std::erase_if(incidents_, [&](const auto& entry) {
     return entry.second.closed.value_or(now) < now - kSecondsToReopen;
   });
-  std::erase_if(reopened_, [&](int64_t id) { return !incidents_.contains(id); });
   last_streaks_ = std::exchange(streaks_, {});
   blamed_.clear();
+  touched_.clear();
   std::set<std::string_view> sighted;
   for (const Sighting& sighting : round.sightings) {
-    take(sighting, round);
-    sighted.insert(sighting.victim.job);
+    const std::string& job = sighting.victim.job;
+    if (!round.is_about(job)) continue;
+    if (round.partial && !open_incidents_of(job).empty()) {
+      take({sighting.victim}, round);
+    } else {
+      take(sighting, round);
+    }
+    sighted.insert(job);
   }
   for (auto& [id, incident] : incidents_) {
     if (incident.closed) continue;
     for (Victim& victim : incident.victims) {
-      if (victim.outcome.empty() && !sighted.contains(victim.job)) settle(incident, victim, round);
+      if (victim.outcome.empty() && round.is_about(victim.job) && !sighted.contains(victim.job))
+        settle(incident, victim, round);
     }
     if (!incident.worst().outcome.empty())
       incident.closed = incident.updated = std::max(now, incident.opened);
   }
+  touched_.insert(changed_.begin(), changed_.end());
   return std::exchange(changed_, {});
 }
 

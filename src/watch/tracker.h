@@ -18,8 +18,14 @@ class IncidentTracker {
 
   IncidentTracker(std::vector<Incident> known, int64_t last_id);
 
+  // Takes these in place of its own, as other servers have left them.
+  void adopt(std::vector<Incident> known, int64_t last_id);
+
   // Returns the ids of those that changed in more than their figures.
   std::set<int64_t> review(const Round& round);
+
+  // The ids of all that the last review changed in any way.
+  [[nodiscard]] const std::set<int64_t>& touched() const { return touched_; }
 
   // The open ones, and those that may yet be reopened.
   [[nodiscard]] std::map<int64_t, Incident>& incidents() { return incidents_; }
@@ -36,10 +42,10 @@ class IncidentTracker {
   void settle(Incident& incident, Victim& victim, const Round& round);
 
   std::map<int64_t, Incident> incidents_;
-  int64_t last_id_;
+  int64_t last_id_ = 0;
   std::map<std::string, int> streaks_;
   std::map<std::string, int> last_streaks_;
-  std::set<int64_t> reopened_;
+  std::set<int64_t> touched_;
   std::set<int64_t> changed_;
   // Those whose blame a sighting of this round has set.
   std::set<int64_t> blamed_;

@@ -1,19 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "catalog/catalog.h"
 #include "store/store.h"
-#include "watch/courier.h"
+#include "watch/incident_desk.h"
 #include "watch/judge.h"
-#include "watch/tracker.h"
 
 namespace yg {
 
@@ -31,45 +28,41 @@ struct WatchOptions {
   TimeZone zone;
 };
 
-// Judges every running job again and again, keeps the incidents, and has their alerts sent.
+// Judges every running job again and again, or in a team those that fall to this server.
 class Watcher {
  public:
+  // `team` is null for a server that is alone.
   Watcher(WatchOptions options, Store& store, KeptJoin* kept, const Catalog& catalog,
-          Health& health, Log log);
+          Health& health, Log log, Team* team = nullptr);
 
   // From now on, rounds run by themselves.
   void start();
   // One round, for a caller that has not started it.
-  void look();
+  void look(const std::stop_token& stop = {});
 
   // Any thread may call these. The board is null until there is data.
   [[nodiscard]] std::shared_ptr<const Board> board() const;
-  // The open ones and those just closed, with newer figures than the store has.
-  [[nodiscard]] std::shared_ptr<const std::vector<Incident>> incidents() const;
-  [[nodiscard]] size_t alerts_waiting() const;
+  // The open ones and those just closed. A server that is alone has newer figures than its store.
+  [[nodiscard]] std::shared_ptr<const IncidentList> incidents() const { return desk_.incidents(); }
+  [[nodiscard]] size_t alerts_waiting() const { return desk_.alerts_waiting(); }
 
  private:
-  void renew_board(Time newest);
-  void announce(const std::set<int64_t>& changed);
-  void note_spans(Database& database) const;
-  void remind();
+  // Null where the last board still holds.
+  std::shared_ptr<Board> judge_all(Interval period);
+  std::shared_ptr<Board> judge_share(Interval period, const std::stop_token& stop);
+  void renew_board(Time newest, const std::stop_token& stop);
 
   const WatchOptions options_;
   Store& store_;
   KeptJoin* kept_;
   const Catalog& catalog_;
   Health& health_;
-  Log log_;
-  IncidentTracker tracker_;
-  std::list<Courier> couriers_;
+  Team* const team_;
+  IncidentDesk desk_;
   std::optional<uint64_t> judged_revision_;
-  std::set<int64_t> unsaved_;
-  bool spans_due_ = false;
-  Time reminded_ = -kForever;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const Board> board_;
-  std::shared_ptr<const std::vector<Incident>> incidents_;
   std::optional<Routine> routine_;
 };
 

@@ -2,16 +2,16 @@
 
 import json
 import re
+import sqlite3
 import ssl
 import subprocess
-import tempfile
 import urllib.error
 import urllib.request
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import quote, urlencode
 
-from daemons import PATIENCE_SECONDS, PROGRAM, eventually
+from daemons import PATIENCE_SECONDS, PROGRAM, eventually, scratch
 
 
 @dataclass
@@ -29,11 +29,20 @@ class Reply:
 
 
 class Server:
-    """`config` is TOML. `launcher` goes before the command, as `ip netns exec NAME` would."""
+    """`config` is TOML. `launcher` goes before the command, as `ip netns exec NAME` would.
 
-    def __init__(self, *options, config="", files=None, launcher=(), listen="127.0.0.1:0"):
-        self._scratch = tempfile.TemporaryDirectory(prefix="yieldgraph-")
-        self.folder = Path(self._scratch.name)
+    `store` is a shared one, or False for the server's own folder. Left out, `new_store` decides.
+    """
+
+    def new_store(self):
+        return nullcontext(False)
+
+    def __init__(
+        self, *options, config="", files=None, launcher=(), listen="127.0.0.1:0", store=None
+    ):
+        self._owned = ExitStack()
+        self.folder = self._owned.enter_context(scratch())
+        self.store = self._owned.enter_context(self.new_store()) if store is None else store
         self.data = self.folder / "data"
         self.log_file = self.folder / "log"
         self.token = None
@@ -43,7 +52,8 @@ class Server:
         for name, text in {"server.toml": config, **(files or {})}.items():
             (self.folder / name).write_text(text)
         self._words = [*launcher, PROGRAM, "serve", "--config", self.folder / "server.toml"]
-        self._words += ["--data", self.data, "--listen", listen, *options]
+        self._words += self.store.options if self.store else ["--data", self.data]
+        self._words += ["--listen", listen, *options]
         self.process = None
 
     def start(self):
@@ -77,10 +87,21 @@ class Server:
                 self.stop()
         finally:
             self.kill()
-            self._scratch.cleanup()
+            self._owned.close()
 
     def log(self):
         return self.log_file.read_text()
+
+    def sources(self):
+        """The ways in which a command can be pointed at its data."""
+        return [["--server", self.url], *([] if self.store else [["--data", self.data]])]
+
+    def rows(self, sql):
+        """From the store's own tables."""
+        if self.store:
+            return self.store.rows(sql)
+        with closing(sqlite3.connect(f"file:{self.data}/store.db?mode=ro", uri=True)) as database:
+            return database.execute(sql).fetchall()
 
     def request(self, path, body=None, headers=None, **query):
         headers = dict(headers or {})

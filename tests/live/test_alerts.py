@@ -9,7 +9,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
-from daemons import answer, daemon, eventually, free_port, require, scratch, yieldgraph
+from daemons import daemon, eventually, free_port, require, scratch, yieldgraph
 from made_up import VERSION_1, Training, gpu_labels, sacct, slurm_time, write_request
 from receivers import alertmanager, web_server, webhook
 from rig import Server
@@ -327,7 +327,7 @@ class Incidents(unittest.TestCase):
         self.serve("--retention", "4s")
         self.server.put("steps.jsonl", self.job.run(600) + self.job.run(300, slow_gpu))
         self.inbox.wait_for(1)
-        eventually("expiry", lambda: not answer("diagnose", "--data", self.server.data)["jobs"])
+        eventually("expiry", lambda: not self.server.get("/api/v1/jobs")["jobs"])
         self.server.stop()
         self.server.start()
         cause = self.server.get("/api/v1/incidents/1")["jobs"][0]["diagnosis"]["causes"][0]

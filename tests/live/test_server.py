@@ -32,7 +32,7 @@ class SameAnswer(unittest.TestCase):
         with Server("--retention", "0") as server, scratch() as folder:
             for target in (["--server", server.url], ["--data", folder]):
                 self.assertEqual(yieldgraph("import", incident, *target).returncode, 0)
-            for source in (["--server", server.url], ["--data", server.data], ["--data", folder]):
+            for source in (*server.sources(), ["--data", folder]):
                 found = answer("diagnose", job, *options, *source)
                 self.assertEqual(gist(found), gist(expected), source)
             self.assertEqual(found, expected)

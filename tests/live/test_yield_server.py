@@ -1,8 +1,6 @@
 """The ledger of a store: settled, settled again, and kept after its samples have gone."""
 
-import contextlib
 import re
-import sqlite3
 import unittest
 
 from daemons import answer, eventually, scratch, yieldgraph
@@ -12,9 +10,7 @@ from test_yield import GROUPINGS, requeued, statement
 
 
 def settled_hours(server):
-    uri = f"file:{server.data}/store.db?mode=ro"
-    with contextlib.closing(sqlite3.connect(uri, uri=True)) as database:
-        return dict(database.execute("SELECT hour, written FROM ledger"))
+    return dict(server.rows("SELECT hour, written FROM ledger"))
 
 
 def send(server, files):
@@ -49,11 +45,7 @@ class Ledger(unittest.TestCase):
                     ["100", "--by", "cause", "--at=-1h", "--window=3h"],
                 ):
                     expected = statement(files, *words)
-                    for source in (
-                        ["--server", server.url],
-                        ["--data", server.data],
-                        ["--data", unsettled],
-                    ):
+                    for source in (*server.sources(), ["--data", unsettled]):
                         self.assert_same(answer("yield", *words, *source), expected)
                 self.assertTrue(settled_hours(server))
 

@@ -1,1 +1,1 @@
-yg_test(server USES watch)
+yg_test(server USES distributed)

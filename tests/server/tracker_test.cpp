@@ -169,5 +169,29 @@ TEST_F(Tracking, GoesOnFromWhatWasStored) {
   EXPECT_EQ(sent.size(), 1U);
 }
 
+TEST_F(Tracking, ARoundChangesNothingOfJobsThatAnotherServerHas) {
+  review(2, {slow("1", {port}), slow("2", {port})});
+  now += 2 * kHorizon;
+  const Round round{
+      .period = {now - kHorizon, now}, .calm = {{"1", Calm::kRecovered}}, .jobs = {{"1"}}};
+  for (int count = 0; count < 4; ++count) tracker.review(round);
+  EXPECT_EQ(incident(1).victims.at(0).outcome, "recovered");
+  EXPECT_EQ(incident(1).victims.at(1).outcome, "");
+  EXPECT_FALSE(incident(1).closed);
+}
+
+TEST_F(Tracking, APartialRoundNeitherMovesTheBlameNorGivesUpOnAJob) {
+  review(2, {slow("1", {port})});
+  for (int count = 0; count < 4; ++count)
+    tracker.review(
+        {.period = {now - kHorizon, now}, .sightings = {slow("1", {other})}, .partial = true});
+  now += kHorizon;
+  for (int count = 0; count < 4; ++count)
+    tracker.review({.period = {now - kHorizon, now}, .partial = true});
+  EXPECT_EQ(tracker.incidents().size(), 1);
+  EXPECT_EQ(incident(1).blame.entity, port.entity);
+  EXPECT_FALSE(incident(1).closed);
+}
+
 }  // namespace
 }  // namespace yg::testing

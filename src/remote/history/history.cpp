@@ -14,13 +14,6 @@ namespace {
 // At 16 bytes each.
 constexpr uint64_t kMostSamplesOfQuestion = 100'000'000;
 
-HistoryResult result_of(const QueryApi& api, const HistoryPeriod& period) {
-  HistoryResult result{period.at};
-  for (const std::string& doubt : api.doubts())
-    result.gaps.push_back(fmt::format("{} gave a partial answer: {}", api.name(), doubt));
-  return result;
-}
-
 HistoryResult read_for_question(const HistoryRequest& request, const Catalog& catalog,
                                 const Observed& known, const ReplyHandler& handle) {
   QueryApi api(request.server);
@@ -47,7 +40,7 @@ HistoryResult read_for_question(const HistoryRequest& request, const Catalog& ca
         "names or by address, give an inventory with --from",
         api.name()));
   }
-  return result_of(api, period);
+  return {period.at, api.gaps()};
 }
 
 }  // namespace
@@ -72,7 +65,7 @@ HistoryResult read_whole_window(const HistoryRequest& request, const Catalog& ca
   const Interval window{end - request.window.value_or(0), end};
   read_samples(api, plan_for_cluster(api, catalog, window), window,
                std::numeric_limits<uint64_t>::max(), handle);
-  return result_of(api, period);
+  return {period.at, api.gaps()};
 }
 
 }  // namespace yg::remote

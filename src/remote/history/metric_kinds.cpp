@@ -3,6 +3,7 @@
 #include <map>
 
 #include "ingest/series_labels.h"
+#include "model/agent_series.h"
 
 namespace yg::remote {
 namespace {
@@ -28,8 +29,9 @@ MetricKinds MetricKinds::on(QueryApi& api, const Catalog& catalog, Interval peri
   // By exporter and the start of the name, since a site may run two versions of one exporter.
   std::map<std::string, std::pair<int, std::string>> rolls;
   for (const std::string& metric : api.label_values("__name__", period)) {
-    if (metric == kUnameMetric) kinds.of_hosts.push_back(metric);
-    if (metric == kUnameMetric || catalog.rules_for(metric).empty()) continue;
+    const bool names_things = metric == kUnameMetric || metric.starts_with(agent_series::kPrefix);
+    if (names_things) kinds.of_hosts.push_back(metric);
+    if (names_things || catalog.rules_for(metric).empty()) continue;
     const Exporter& exporter = exporter_of_metric(catalog, metric);
     switch (exporter.entity) {
       case EntityKind::kPort:

@@ -8,6 +8,7 @@
 
 #include "formats/metrics/prometheus_json.h"
 #include "formats/text/strings.h"
+#include "remote/history/selection.h"
 
 namespace yg::remote {
 namespace {
@@ -52,7 +53,7 @@ uint64_t SampleReply::sample_count() const {
   return count;
 }
 
-void SampleReply::tell(Sink& sink) const {
+void SampleReply::tell(Sink& sink, Interval period) const {
   for (const text::Json& series : document_->root()["data"]["result"].items()) {
     const SeriesId id = announce_series(series["metric"], sink);
     if (id == kUnwantedSeries) continue;
@@ -60,19 +61,24 @@ void SampleReply::tell(Sink& sink) const {
       if (pair.items().size() != 2) continue;
       const Time time = pair.items()[0].number().value_or(kNoValue);
       const auto value = pair.items()[1].number();
-      if (value && std::abs(time) < kLatestTime) sink.sample(id, std::llround(time * 1000), *value);
+      if (value && std::abs(time) < kLatestTime && time >= period.from && time <= period.to)
+        sink.sample(id, std::llround(time * 1000), *value);
     }
   }
 }
 
-QueryApi::QueryApi(Endpoint endpoint) : endpoint_(std::move(endpoint)) {
+QueryApi::QueryApi(Endpoint endpoint) : QueryApi(std::move(endpoint), {kQuerySeconds}) {}
+
+QueryApi::QueryApi(Endpoint endpoint, Patience patience)
+    : endpoint_(std::move(endpoint)), patience_(std::move(patience)) {
   if (!endpoint_.url.starts_with("http://") && !endpoint_.url.starts_with("https://"))
     throw InputError(fmt::format("'{}' is not a URL such as http://prometheus:9090", name()));
 }
 
 std::string QueryApi::fetch(Fetch request) {
   std::string body;
-  request.seconds = kQuerySeconds;
+  request.seconds = patience_.seconds;
+  request.stop = patience_.stop;
   request.on_data = [&](std::string_view piece) {
     body += piece;
     return body.size() <= kLargestReply;
@@ -126,14 +132,39 @@ std::unique_ptr<text::JsonDocument> QueryApi::parse(std::string body) {
   return document;
 }
 
+std::vector<std::string> QueryApi::gaps() const {
+  std::vector<std::string> gaps;
+  gaps.reserve(doubts_.size());
+  for (const std::string& doubt : doubts_)
+    gaps.push_back(fmt::format("{} gave a partial answer: {}", name(), doubt));
+  return gaps;
+}
+
+std::vector<std::string> QueryApi::values_in_series(std::string_view label, Interval period,
+                                                    const std::string& among) {
+  std::set<std::string> values;
+  each_series(among.empty() ? '{' + matcher(label, "=~", ".+").substr(1) + '}' : among, period,
+              [&](const text::Json& labels) { values.emplace(labels[label].text()); });
+  values.erase("");
+  return {values.begin(), values.end()};
+}
+
 std::vector<std::string> QueryApi::label_values(std::string_view label, Interval period,
                                                 const std::string& among) {
   // VictoriaMetrics cuts the list here, and does not say so.
   constexpr size_t kSilentLimit = 100'000;
+  if (!lists_labels_) return values_in_series(label, period, among);
   Fetch request{.path = fmt::format("/api/v1/label/{}/values", percent_encoded(label)),
                 .query = {{"start", api_time(period.from)}, {"end", api_time(period.to)}}};
   if (!among.empty()) request.query.emplace_back("match[]", among);
+  std::set<std::string> earlier_doubts = doubts_;
   const auto document = parse(fetch(std::move(request)));
+  // A Prometheus that reads from others can list their series, but not their labels.
+  if (text::contains(doubt_in_query_answer(document->root()), "not implemented")) {
+    doubts_ = std::move(earlier_doubts);
+    lists_labels_ = false;
+    return values_in_series(label, period, among);
+  }
   std::vector<std::string> values;
   for (const text::Json& value : document->root()["data"].items())
     values.emplace_back(value.text());

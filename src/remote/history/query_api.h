@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,7 +32,8 @@ class SampleReply {
   // A file of the format prometheus-json.
   [[nodiscard]] std::string_view text() const { return body_; }
   [[nodiscard]] uint64_t sample_count() const;
-  void tell(Sink& sink) const;
+  // Both ends of `period` are inside.
+  void tell(Sink& sink, Interval period = {}) const;
 
  private:
   std::string body_;
@@ -44,7 +46,14 @@ class QueryApi {
  public:
   static constexpr size_t kLargestReply = size_t{96} << 20;
 
+  struct Patience {
+    // For each answer.
+    double seconds = 0;
+    std::stop_token stop;
+  };
+
   explicit QueryApi(Endpoint endpoint);
+  QueryApi(Endpoint endpoint, Patience patience);
 
   // `among` is a selector that narrows the series, or empty.
   std::vector<std::string> label_values(std::string_view label, Interval period,
@@ -60,13 +69,20 @@ class QueryApi {
   [[nodiscard]] std::string name() const { return without_credentials(endpoint_.url); }
   // What the server said of the answers that may lack data.
   [[nodiscard]] const std::set<std::string>& doubts() const { return doubts_; }
+  // The same as sentences, which name the server.
+  [[nodiscard]] std::vector<std::string> gaps() const;
 
  private:
   std::string fetch(Fetch request);
   std::string post(const std::string& path, const NamedValues& form);
   std::unique_ptr<text::JsonDocument> parse(std::string body);
 
+  std::vector<std::string> values_in_series(std::string_view label, Interval period,
+                                            const std::string& among);
+
   Endpoint endpoint_;
+  Patience patience_;
+  bool lists_labels_ = true;
   HttpClient client_;
   std::set<std::string> doubts_;
 };

@@ -1,0 +1,201 @@
+"""What servers, PostgreSQL and VictoriaMetrics each pay where they share a store."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from .daemon import Daemon
+from .load import Cluster, simulated
+from .options import BenchError, Options, print_table
+from .servers import VictoriaMetrics, Yieldgraph
+
+
+class Postgres(Daemon):
+    name = "PostgreSQL"
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path())
+        self.url = f"postgresql://bench@{self.address}/postgres"
+        # It refuses to run as root.
+        self.launcher = ["setpriv", "--reuid=nobody"] if os.geteuid() == 0 else []
+        folder.chmod(0o755)
+        self.folder.chmod(0o777)
+        make = [
+            *self.launcher,
+            str(self.programs / "initdb"),
+            "-N",
+            "-A",
+            "trust",
+            "-U",
+            "bench",
+            "data",
+        ]
+        subprocess.run(make, cwd=self.folder, stdout=subprocess.DEVNULL, check=True)
+
+    def command(self) -> list[str]:
+        host, port = self.address.split(":")
+        return [
+            *self.launcher,
+            str(self.programs / "postgres"),
+            "-D",
+            "data",
+            "-h",
+            host,
+            "-p",
+            port,
+            "-k",
+            "",
+        ]
+
+    def ask(self, sql: str) -> str:
+        words = [str(self.programs / "psql"), "-XAtq", "-c", sql, self.url]
+        return subprocess.run(words, capture_output=True, text=True, check=False).stdout.strip()
+
+    def _is_ready(self) -> bool:
+        return self.ask("SELECT 1") == "1"
+
+    def stop(self, kill: bool = False) -> None:
+        self.process.send_signal(signal.SIGQUIT if kill else signal.SIGINT)
+        self.process.wait()
+
+    def cpu_seconds(self) -> float:
+        """With the process of each connection, whether or not that has ended."""
+        ticks = 0
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                fields = stat.read_text().rpartition(")")[2].split()
+                if self.process.pid in (int(stat.parent.name), int(fields[1])):
+                    ticks += sum(map(int, fields[11:15]))
+        return ticks / os.sysconf("SC_CLK_TCK")
+
+
+class Member(Yieldgraph):
+    def __init__(self, name: str, program: Path, postgres: Postgres, engine: Daemon) -> None:
+        self.name = name
+        super().__init__(program, postgres.folder.parent)
+        self.settings = f'[shared]\nstore = "{postgres.url}"\nprometheus = "{engine.url}"\n'
+
+    def command(self) -> list[str]:
+        return [word for word in super().command() if word != "--data=data"]
+
+    def last_round(self) -> float:
+        parts = self.status()["parts"]
+        return max((part["checked"] for part in parts if part["name"] == "watch"), default=0.0)
+
+
+class Trial:
+    """The gateway takes writes and questions, and has no rounds. The follower has only those."""
+
+    def __init__(self, options: Options, cluster: Cluster, stack: ExitStack) -> None:
+        self.options = options
+        self.cluster = cluster
+        self.stack = stack
+        folder = stack.enter_context(options.scratch())
+        self.postgres = stack.enter_context(Postgres(folder))
+        self.engine = stack.enter_context(VictoriaMetrics(folder))
+        self.gateway, self.follower = (
+            Member(name, options.program, self.postgres, self.engine)
+            for name in ("gateway", "follower")
+        )
+        self.gateway.settings += '[watch]\ninterval = "1h"\n[retention]\nblock_interval = "10s"\n'
+        stack.enter_context(self.gateway)
+        self.rows = [["CPU seconds for 1,000 GPUs", "a server", "VictoriaMetrics", "PostgreSQL"]]
+        self.notes: list[str] = []
+        self.sent = cluster.end - 2 * options.live_seconds
+
+    @contextmanager
+    def measuring(self, work: str, server: Member) -> Iterator[list[float]]:
+        """The caller may change how many times the work was done."""
+        daemons = (server, self.engine, self.postgres)
+        before = [daemon.cpu_seconds() for daemon in daemons]
+        times = [1.0]
+        yield times
+        spent = [
+            daemon.cpu_seconds() - start for daemon, start in zip(daemons, before, strict=True)
+        ]
+        self.rows.append(
+            [work, *(f"{1000 * one / self.cluster.gpus / times[0]:.3f}" for one in spent)]
+        )
+
+    def go_live(self) -> int:
+        start, self.sent = self.sent, self.sent + self.options.live_seconds
+        return self.cluster.feed(self.gateway.url, start, self.sent, steps=True, live=True).requests
+
+    def write(self) -> None:
+        cluster = self.cluster
+        self.gateway.learn_of(cluster)
+        fed = cluster.feed(self.gateway.url, cluster.start, self.sent, steps=True)
+        self.engine.settle(self.gateway.stored() - fed.steps, self.sent)
+        loose = "SELECT count(*) FROM row_blocks WHERE loose"
+        self.postgres.wait_for("merged blocks", lambda: self.postgres.ask(loose) == "0", pause=2)
+        size = int(self.postgres.ask("SELECT sum(length(body)) FROM row_blocks"))
+        self.notes.append(f"A step takes {size / fed.steps:.1f} bytes in PostgreSQL's blocks.")
+        self.engine.wait_until_idle(1, patience=30)
+        with self.measuring("a second of writes", self.gateway) as times:
+            times[0] = self.options.live_seconds
+            requests = self.go_live()
+        self.notes.append(
+            f"1,000 GPUs make {1000 * requests / cluster.gpus / times[0]:.0f} writes a second."
+        )
+        self.engine.fetch("/internal/force_flush")
+
+    def follow(self) -> None:
+        follower, job = self.follower, self.cluster.job
+        self.stack.enter_context(follower)
+        with self.measuring("a list of the cluster's jobs and devices", follower):
+            follower.wait_for("a round", lambda: follower.last_round() > 0)
+        idle = follower.memory_bytes()
+        with self.measuring(
+            f"a takeover, with {self.options.scale_minutes} minutes of data", follower
+        ):
+            self.postgres.ask("UPDATE leases SET holder = (SELECT max(id) FROM members)")
+            follower.wait_for(
+                "its verdict",
+                lambda: f'job_id="{job}",verdict="degraded"'.encode() in follower.fetch("/metrics"),
+                pause=1,
+            )
+        with (
+            self.measuring("a round, beside the writes", follower) as times,
+            ThreadPoolExecutor(1) as pool,
+        ):
+            feeding = pool.submit(self.go_live)
+            ends = {follower.last_round()}
+            while not feeding.done():
+                time.sleep(0.5)
+                ends.add(follower.last_round())
+            feeding.result()
+            follower.wait_for("a round", lambda: follower.last_round() not in ends)
+            times[0] = len(ends)
+        each = [
+            1000 * size / self.cluster.gpus / 1e6
+            for size in (follower.memory_bytes(), follower.memory_bytes("VmHWM"))
+        ]
+        self.notes.append(
+            f"The follower has {each[0]:.0f} MB for 1,000 GPUs, and {each[1]:.0f} at its peak;"
+            f" {idle / 1e6:.0f} MB in all before its takeover."
+        )
+        follower.stop()
+
+    def ask(self) -> None:
+        self.engine.wait_until_idle(1, patience=30)
+        with self.measuring("a diagnosis", self.gateway):
+            answer = self.gateway.diagnose(self.cluster.job, window="30m")
+        if not self.cluster.is_explained_by(answer):
+            raise BenchError(f"a wrong diagnosis: {answer['summary']}")
+
+
+def report(options: Options) -> None:
+    with simulated(options, options.gpus, options.scale_minutes) as cluster, ExitStack() as stack:
+        trial = Trial(options, cluster, stack)
+        trial.write()
+        trial.follow()
+        trial.ask()
+    print(f"A shared store with {cluster.gpus:,} simulated GPUs\n")
+    print_table(trial.rows)
+    print("\n".join(trial.notes), end="\n\n")

@@ -1,0 +1,1 @@
+yg_library(distributed USES remote watch LINKS Boost::headers Snappy::snappy)
