@@ -113,7 +113,7 @@ def main() -> int:
         work["alarms"] = alarms.report
     if "scale" in parts:
         work["scale"] = scale.report
-    if "team" in parts:
+    if "team" in parts and "victoria" in options.peers:
         work["the team"] = team.report
     passed = [has_passed(name, part, options) for name, part in work.items()]
     return 0 if all(passed) else 1

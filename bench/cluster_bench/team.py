@@ -145,8 +145,18 @@ class Trial:
         )
         self.engine.fetch("/internal/force_flush")
 
+    def give_all_jobs_to(self, member: str) -> None:
+        """Whatever the servers find fair."""
+        self.postgres.ask(f"""
+            CREATE OR REPLACE FUNCTION pin() RETURNS trigger LANGUAGE plpgsql AS
+              'BEGIN NEW.holder = (SELECT {member} FROM members); RETURN NEW; END';
+            CREATE OR REPLACE TRIGGER pin BEFORE INSERT OR UPDATE ON leases
+              FOR EACH ROW EXECUTE FUNCTION pin();
+            UPDATE leases SET holder = holder""")
+
     def follow(self) -> None:
         follower, job = self.follower, self.cluster.job
+        self.give_all_jobs_to("min(id)")
         self.stack.enter_context(follower)
         with self.measuring("a list of the cluster's jobs and devices", follower):
             follower.wait_for("a round", lambda: follower.last_round() > 0)
@@ -154,14 +164,14 @@ class Trial:
         with self.measuring(
             f"a takeover, with {self.options.scale_minutes} minutes of data", follower
         ):
-            self.postgres.ask("UPDATE leases SET holder = (SELECT max(id) FROM members)")
+            self.give_all_jobs_to("max(id)")
             follower.wait_for(
                 "its verdict",
                 lambda: f'job_id="{job}",verdict="degraded"'.encode() in follower.fetch("/metrics"),
                 pause=1,
             )
         with (
-            self.measuring("a round, beside the writes", follower) as times,
+            self.measuring("a round, and the stores' writes meanwhile", follower) as times,
             ThreadPoolExecutor(1) as pool,
         ):
             feeding = pool.submit(self.go_live)
@@ -173,12 +183,12 @@ class Trial:
             follower.wait_for("a round", lambda: follower.last_round() not in ends)
             times[0] = len(ends)
         each = [
-            1000 * size / self.cluster.gpus / 1e6
+            1000 * (size - idle) / self.cluster.gpus / 1e6
             for size in (follower.memory_bytes(), follower.memory_bytes("VmHWM"))
         ]
         self.notes.append(
-            f"The follower has {each[0]:.0f} MB for 1,000 GPUs, and {each[1]:.0f} at its peak;"
-            f" {idle / 1e6:.0f} MB in all before its takeover."
+            f"Following takes {each[0]:.0f} MB for 1,000 GPUs, and {each[1]:.0f} at its peak,"
+            f" beyond the {idle / 1e6:.0f} MB of a server with no job."
         )
         follower.stop()
 
