@@ -64,8 +64,9 @@ std::array<double, kLanes> LaneMedians::of(std::span<const Lanes> rows) const {
     Lanes& second = sorted[high];
     const Lanes a = first;
     const Lanes b = second;
+    // In this form each is one instruction.
     first = a < b ? a : b;
-    second = b > a ? b : a;
+    second = a > b ? a : b;
   }
   for (size_t lane = 0; lane < kLanes; ++lane) {
     const auto count = static_cast<size_t>(counts[lane]);

@@ -108,12 +108,28 @@ std::vector<EntityKind> kinds_in(const Scope& scope) {
 std::vector<Values> read_sample(const Scope& scope, EntityKind kind, std::string_view signal) {
   const Signal& known = scope.catalog.signal(signal);
   const auto entities = scope.subgraph.of(kind);
-  std::vector<Values> rows;
   // Among many, the survey is quicker to tell that none has it.
-  if (entities.size() > kSampleSize && !Survey::of(scope, kind).has(known)) return rows;
-  Values row(scope.grid.bins);
+  if (entities.size() > kSampleSize && !Survey::of(scope, kind).has(known)) return {};
+  return read_sample(scope, entities, known, [&](EntityRef entity, std::span<double> values) {
+    return scope.read(entity, known.id, values);
+  });
+}
+
+std::vector<Values> read_sample(const Scope& scope, std::span<const EntityRef> entities,
+                                const Signal& signal, const ReadRow& read) {
+  // Those that are offered first are seldom refused, so they are fetched ahead.
+  std::vector<EntityRef> first;
   take_sample(entities.size(), [&](size_t place) {
-    const bool watched = scope.read(entities[place], known.id, row);
+    first.push_back(entities[place]);
+    return true;
+  });
+  std::vector<Values> rows;
+  Values row(scope.grid.bins);
+  size_t offered = 0;
+  take_sample(entities.size(), [&](size_t place) {
+    if (offered < first.size())
+      scope.snapshot.signals.fetch_ahead(std::span(first).subspan(offered++), signal);
+    const bool watched = read(entities[place], row);
     if (watched) rows.push_back(row);
     return watched;
   });

@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -85,5 +86,9 @@ std::vector<EntityKind> kinds_in(const Scope& scope);
 
 // The signal of a sample of those entities of the kind which have values for it.
 std::vector<Values> read_sample(const Scope& scope, EntityKind kind, std::string_view signal);
+// The same among any entities. `read` is as `Scope::read`.
+using ReadRow = std::function<bool(EntityRef, std::span<double>)>;
+std::vector<Values> read_sample(const Scope& scope, std::span<const EntityRef> entities,
+                                const Signal& signal, const ReadRow& read);
 
 }  // namespace yg

@@ -138,7 +138,8 @@ bool take_column(std::string_view& in, std::span<double> values) {
       if (next == end) return false;
       rise = (rise & carried) + take();
       whole += rise * unit;
-      value = static_cast<double>(static_cast<int64_t>(whole)) / scale;
+      value = static_cast<double>(static_cast<int64_t>(whole));
+      if (places > 0) value /= scale;
     }
   }
   in.remove_prefix(static_cast<size_t>(next - in.data()));

@@ -41,14 +41,19 @@ struct OpenSample {
     return out;
   }
 
-  void take(const char*& in, const char* end) {
-    const uint64_t head = varint::take(in, end);
-    move_to(millis + gap + varint::to_signed(head >> kFormBits));
+  void take(const char*& in) {
+    const uint64_t head = take_number(in);
+    // Most come on time.
+    if (head >> kFormBits == 0) [[likely]] {
+      millis += gap;
+    } else {
+      move_to(millis + gap + varint::to_signed(head >> kFormBits));
+    }
     const uint64_t form = head % (1U << kFormBits);
     if (form == kWholeRise) {
-      value += static_cast<double>(varint::to_signed(varint::take(in, end)));
+      value += static_cast<double>(varint::to_signed(take_number(in)));
     } else if (form == kThousandths) {
-      value = static_cast<double>(varint::to_signed(varint::take(in, end))) / kThousand;
+      value = static_cast<double>(varint::to_signed(take_number(in))) / kThousand;
     } else if (form == kRaw) {
       std::memcpy(&value, in, sizeof value);
       in += sizeof value;
@@ -60,6 +65,17 @@ struct OpenSample {
   static constexpr int kFormBits = 2;
   static constexpr double kThousand = 1000;
 
+  // These bytes are our own, so none is cut short.
+  static uint64_t take_number(const char*& in) {
+    uint64_t number = 0;
+#pragma GCC unroll 10
+    for (int shift = 0; shift < 7 * varint::kMostBytes; shift += 7) {
+      const auto byte = static_cast<uint8_t>(*in++);
+      number |= uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) break;
+    }
+    return number;
+  }
   static int64_t whole_of(double number, double scale) {
     return static_cast<int64_t>(number * scale + std::copysign(0.5, number));
   }

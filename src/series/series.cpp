@@ -49,7 +49,7 @@ void decode_chunk(Chunk chunk, std::vector<Sample>& into) {
 void decode_open(std::string_view bytes, std::vector<Sample>& into) {
   OpenSample sample;
   for (const char *next = bytes.data(), *end = next + bytes.size(); next != end;) {
-    sample.take(next, end);
+    sample.take(next);
     into.push_back({static_cast<double>(sample.millis) / 1000, sample.value});
   }
 }
@@ -138,7 +138,7 @@ void Series::copy_open(std::string& bytes) const {
 void Series::append_copied(std::string_view bytes, Interval period) {
   OpenSample sample;
   for (const char *next = bytes.data(), *end = next + bytes.size(); next != end;) {
-    sample.take(next, end);
+    sample.take(next);
     const Time time = static_cast<double>(sample.millis) / 1000;
     if (time >= period.from && time <= period.to) append(sample.millis, sample.value);
   }
@@ -221,8 +221,9 @@ char* Series::make_room(size_t bytes) {
     constexpr size_t kSmallestGrowth = 24;
     const size_t capacity = size_ + bytes + std::max(kSmallestGrowth, size_t{size_} / 8);
     if (capacity > UINT32_MAX) throw std::length_error("a series may hold 4 GiB at most");
-    start = static_cast<char*>(std::realloc(start, capacity));
-    if (start == nullptr) throw std::bad_alloc();
+    void* const moved = std::realloc(start, capacity);
+    if (moved == nullptr) throw std::bad_alloc();
+    start = static_cast<char*>(moved);
     bytes_.store(start, kRelaxed);
     capacity_ = static_cast<uint32_t>(capacity);
   }
@@ -309,7 +310,8 @@ void Series::put_chunks(std::span<const Sample> samples, Timelines& timelines,
     do {
       times[count] = samples[count].time;
       values[count] = samples[count].value;
-    } while (++count < std::min(samples.size(), kMostInChunk) && samples[count].time < end);
+      ++count;
+    } while (count < std::min(samples.size(), kMostInChunk) && samples[count].time < end);
     samples = samples.subspan(count);
     column.clear();
     put_column(column, {values.data(), count});

@@ -63,7 +63,7 @@ class alignas(64) Series {
   // Starts to fetch what `read` will need.
   void prefetch() const {
     const char* const bytes = bytes_.load(kRelaxed);
-    for (int line = 0; line < 4 && bytes != nullptr; ++line) __builtin_prefetch(bytes + 64 * line);
+    for (size_t at = 0; at < 256 && bytes != nullptr; at += 64) __builtin_prefetch(bytes + at);
   }
 
   // The same for `append`.

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "analysis/sampling.h"
 #include "analysis/statistics.h"
+#include "analysis/survey.h"
 
 namespace yg {
 
@@ -41,14 +41,9 @@ void Norms::fetch_ahead(std::span<const EntityRef> next) const {
 }
 
 std::vector<Values> Norms::sample_among(std::span<const EntityRef> some) const {
-  std::vector<Values> rows;
-  Values row(scope.grid.bins);
-  take_sample(some.size(), [&](size_t place) {
-    const bool watched = read(some[place], row);
-    if (watched) rows.push_back(row);
-    return watched;
+  return read_sample(scope, some, signal, [&](EntityRef entity, std::span<double> values) {
+    return read(entity, values);
   });
-  return rows;
 }
 
 const std::vector<Values>& Norms::sample() const {

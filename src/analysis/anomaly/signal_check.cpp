@@ -59,7 +59,8 @@ class CheckRun {
       if (std::isnan(values[bin])) continue;
       const bool changed = has_changed(bin);
       wrong_states.push_back(is_wrong(bin));
-      if (!(flagged[bin] = wrong_states.back() || changed)) {
+      flagged[bin] = wrong_states.back() || changed;
+      if (!flagged[bin]) {
         excess[bin] = 0;
         continue;
       }
