@@ -84,6 +84,9 @@ class Member(Yieldgraph):
     def command(self) -> list[str]:
         return [word for word in super().command() if word != "--data=data"]
 
+    def has_problems(self) -> bool:
+        return any(part["problem"] for part in self.status()["parts"])
+
     def last_round(self) -> float:
         parts = self.status()["parts"]
         return max((part["checked"] for part in parts if part["name"] == "watch"), default=0.0)
@@ -161,15 +164,17 @@ class Trial:
         with self.measuring("a list of the cluster's jobs and devices", follower):
             follower.wait_for("a round", lambda: follower.last_round() > 0)
         idle = follower.memory_bytes()
-        with self.measuring(
-            f"a takeover, with {self.options.scale_minutes} minutes of data", follower
-        ):
+        takeover = f"a takeover, with {self.options.scale_minutes} minutes of data"
+        with self.measuring(takeover, follower):
+            start = time.monotonic()
             self.give_all_jobs_to("max(id)")
-            follower.wait_for(
-                "its verdict",
-                lambda: f'job_id="{job}",verdict="degraded"'.encode() in follower.fetch("/metrics"),
-                pause=1,
-            )
+            verdict = f'job_id="{job}",verdict="degraded"'.encode()
+            follower.wait_for("its verdict", lambda: verdict in follower.fetch("/metrics"), pause=1)
+            judged = time.monotonic() - start
+            follower.wait_for("the past", lambda: not follower.has_problems(), pause=1)
+        self.notes.append(
+            f"Judged after {judged:.0f} s, wall; all read after {time.monotonic() - start:.0f} s."
+        )
         with (
             self.measuring("a round, and the stores' writes meanwhile", follower) as times,
             ThreadPoolExecutor(1) as pool,

@@ -14,12 +14,15 @@
 namespace yg {
 namespace {
 
-// Nothing tells of samples that reach the engine late by another way, so the past is read again:
-// the more seldom, the older it is.
+constexpr double kSecondsInSlice = 600;
+// Of the past. They take a few seconds, which a job that is new here must not wait for its verdict.
+constexpr uint64_t kSamplesInRound = 3'000'000;
+constexpr uint64_t kSamplesInRoundWithNews = 500'000;
+// Nothing tells of samples that reach the engine late by another way. So every round reads a little
+// again, and some rounds a slice: in turn the latest, and one of those before it.
 constexpr double kSecondsReadAlways = 60;
-constexpr double kSecondsReadOften = 600;
-constexpr uint64_t kRoundsUntilOften = 24;
-constexpr double kSecondsUntilAll = 1800;
+constexpr uint64_t kRoundsUntilSlice = 12;
+constexpr double kSecondsUntilForgetting = 1800;
 
 // Adds the samples that a store lacks. A reply gives each series' samples right after it.
 class NewSamples final : public Sink {
@@ -64,28 +67,24 @@ class NewSamples final : public Sink {
   bool has_read_ = false;
 };
 
-Interval with_fast_clocks(Interval period) {
-  return {period.from, period.to + Batch::kMostSecondsAhead};
-}
-
 }  // namespace
 
-void FollowedSamples::read(remote::QueryApi& api, std::span<const remote::Selection> plan,
-                           Interval period, SeriesStore& into) {
-  NewSamples sink(catalog_, period, into);
+uint64_t FollowedSamples::read(remote::QueryApi& api, std::span<const remote::Selection> plan,
+                               Interval period) {
+  NewSamples sink(catalog_, period, *series_);
+  uint64_t samples = 0;
   remote::read_samples(api, {plan.begin(), plan.end()}, period,
                        std::numeric_limits<uint64_t>::max(), [&](const remote::SampleReply& reply) {
                          reply.tell(sink, period);
+                         samples += reply.sample_count();
                          revision_ += std::exchange(sink.count, 0);
                          newest_ = std::max(newest_, sink.newest);
                        });
-  for (Series* const series : into.to_tend()) {
-    if (series->is_disordered()) series->close(into.timelines(), {});
-  }
+  return samples;
 }
 
-std::vector<remote::Selection> FollowedSamples::news_in(std::span<const remote::Selection> plan,
-                                                        Parts& parts) const {
+bool FollowedSamples::note_news(std::span<const remote::Selection> plan, Interval past) {
+  Parts parts;
   std::vector<remote::Selection> news;
   for (const remote::Selection& selection : plan) {
     const std::string metrics = fmt::format("{}", fmt::join(selection.metrics, " "));
@@ -99,58 +98,78 @@ std::vector<remote::Selection> FollowedSamples::news_in(std::span<const remote::
     if (selection.subjects.empty() ? !is_known({}) : !rest.subjects.empty())
       news.push_back(std::move(rest));
   }
-  return news;
-}
-
-// It is also how the series of jobs that have gone are told from those that are silent.
-bool FollowedSamples::start_afresh(remote::QueryApi& api, const Wanted& wanted) {
-  auto fresh = std::make_shared<SeriesStore>();
-  read(api, wanted.plan, with_fast_clocks(wanted.period), *fresh);
-  if (!api.doubts().empty()) return false;
-  series_ = std::move(fresh);
-  fresh_from_ = kept_from_ = wanted.period.from;
-  owed_from_ = kForever;
-  ++revision_;
+  parts_ = std::move(parts);
+  if (news.empty()) return false;
+  backlog_.push_back({std::move(news), past});
   return true;
 }
 
+void FollowedSamples::owe(Interval period) {
+  if (!period.empty()) owed_ = {std::min(owed_.from, period.from), std::max(owed_.to, period.to)};
+}
+
+// The newest first. What a partial answer gives is used, and asked for again once they are whole.
+void FollowedSamples::read_backlog(remote::QueryApi& api, const Wanted& wanted,
+                                   uint64_t most_samples) {
+  const auto is_whole = [&] { return wanted.plan_is_whole && api.doubts().empty(); };
+  uint64_t samples = 0;
+  const auto read_slice = [&](std::span<const remote::Selection> plan, Interval& unread) {
+    const Interval slice{std::max(unread.from, unread.to - kSecondsInSlice), unread.to};
+    samples += read(api, plan, slice);
+    unread.to = slice.from;
+    if (!is_whole()) owe(slice);
+  };
+  while (!backlog_.empty()) {
+    auto& [plan, unread] = backlog_.front();
+    unread.from = std::max(unread.from, wanted.period.from);
+    if (unread.empty()) {
+      backlog_.pop_front();
+    } else if (samples < most_samples) {
+      read_slice(plan, unread);
+    } else {
+      return;
+    }
+  }
+  owed_.from = std::max(owed_.from, wanted.period.from);
+  while (!owed_.empty() && is_whole() && samples < most_samples) read_slice(wanted.plan, owed_);
+  if (owed_.empty()) owed_ = {kForever, -kForever};
+}
+
+// Views still have the old store. The copy lacks the series that have ended, or are not followed.
 void FollowedSamples::forget_before(Time from) {
   for (Series* const series : series_->to_tend()) {
     series->close(series_->timelines(), {});
     series->forget_before(from);
   }
+  series_ = std::make_shared<SeriesStore>(*series_, false);
   kept_from_ = from;
 }
 
 void FollowedSamples::catch_up(remote::QueryApi& api, const Wanted& wanted) {
-  const Interval period = with_fast_clocks(wanted.period);
-  const Time reached =
-      series_->size() == 0 ? wanted.period.to : std::min(newest_, wanted.period.to);
-  const Time recent = std::max(period.from, reached - kSecondsReadAlways);
-  const Time due = ++round_ % kRoundsUntilOften == 0 ? reached - kSecondsReadOften : recent;
-  owed_from_ = std::max(period.from, std::min({owed_from_, due, wanted.late_from}));
-  // This is what bounds memory while the engine's answers are partial.
-  if (period.from > kept_from_ + 2 * kSecondsUntilAll) forget_before(period.from);
+  const auto [from, to] = wanted.period;
+  if (from > kept_from_ + kSecondsUntilForgetting) forget_before(from);
+  const Time due = (series_->size() == 0 ? to : std::min(newest_, to)) - kSecondsReadAlways;
+  const Time recent = std::max({from, due, to - kSecondsInSlice});
+  const bool has_news = note_news(wanted.plan, {from, recent});
+  owe({std::min(due, wanted.late_from), recent});
 
-  Parts parts;
-  const std::vector<remote::Selection> news = news_in(wanted.plan, parts);
-  most_parts_ = std::max(most_parts_, parts.size());
-  const bool outworn =
-      period.from > fresh_from_ + kSecondsUntilAll || 4 * parts.size() < 3 * most_parts_;
-  if (outworn && wanted.plan_is_whole && start_afresh(api, wanted)) {
-    parts_ = std::move(parts);
-    most_parts_ = parts_.size();
-    return;
-  }
+  // It is owed until the answer is there, and whole.
+  const Interval owed_before = owed_;
+  owe({recent, to});
+  read(api, wanted.plan, {recent, to + Batch::kMostSecondsAhead});
+  if (wanted.plan_is_whole && api.doubts().empty()) owed_ = owed_before;
 
-  const auto is_whole = [&] { return wanted.plan_is_whole && api.doubts().empty(); };
-  if (!news.empty()) {
-    read(api, news, period, *series_);
-    if (!is_whole()) owed_from_ = period.from;
+  if (++round_ % kRoundsUntilSlice == 0 && !is_behind()) {
+    const bool latest = round_ / kRoundsUntilSlice % 2 == 1;
+    if (!latest)
+      swept_to_ = (swept_to_ > from ? std::min(swept_to_, recent) : recent) - kSecondsInSlice;
+    const Time start = latest ? recent - kSecondsInSlice : swept_to_;
+    owe({start, start + kSecondsInSlice});
   }
-  parts_ = std::move(parts);
-  read(api, wanted.plan, {is_whole() ? owed_from_ : recent, period.to}, *series_);
-  if (is_whole()) owed_from_ = kForever;
+  read_backlog(api, wanted, has_news ? kSamplesInRoundWithNews : kSamplesInRound);
+  for (Series* const series : series_->to_tend()) {
+    if (series->is_disordered()) series->close(series_->timelines(), {});
+  }
 }
 
 }  // namespace yg

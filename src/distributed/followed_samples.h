@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <set>
 #include <span>
@@ -29,8 +30,10 @@ class FollowedSamples {
 
   explicit FollowedSamples(const Catalog& catalog) : catalog_(catalog) {}
 
-  // If it throws InputError, or the answers are partial, a later call reads what was missed.
+  // If it throws InputError, or the answers are partial, a later call reads what was missed. So it
+  // does where there is more of the past than one round has time for.
   void catch_up(remote::QueryApi& api, const Wanted& wanted);
+  [[nodiscard]] bool is_behind() const { return !backlog_.empty() || !owed_.empty(); }
 
   // They may begin before the period.
   [[nodiscard]] std::shared_ptr<const SeriesStore> series() const { return series_; }
@@ -41,28 +44,32 @@ class FollowedSamples {
  private:
   // Hashes of a plan's subjects, each with its metrics.
   using Parts = std::set<size_t>;
+  // The past of series that are new to this server.
+  struct Backlog {
+    std::vector<remote::Selection> plan;
+    Interval unread;
+  };
 
-  void read(remote::QueryApi& api, std::span<const remote::Selection> plan, Interval period,
-            SeriesStore& into);
-  // False, with nothing changed, where the answers were partial.
-  bool start_afresh(remote::QueryApi& api, const Wanted& wanted);
-  // The part of the plan that the last one did not have.
-  std::vector<remote::Selection> news_in(std::span<const remote::Selection> plan,
-                                         Parts& parts) const;
+  // Returns how many samples the answers had.
+  uint64_t read(remote::QueryApi& api, std::span<const remote::Selection> plan, Interval period);
+  // False where the last plan had all of this one.
+  bool note_news(std::span<const remote::Selection> plan, Interval past);
+  void owe(Interval period);
+  void read_backlog(remote::QueryApi& api, const Wanted& wanted, uint64_t most_samples);
   void forget_before(Time from);
 
   const Catalog& catalog_;
   std::shared_ptr<SeriesStore> series_ = std::make_shared<SeriesStore>();
   Parts parts_;
-  size_t most_parts_ = 0;
   uint64_t round_ = 0;
   uint64_t revision_ = 0;
   Time newest_ = -kForever;
-  // The period's start when all was last read, and when old samples last went.
-  Time fresh_from_ = -kForever;
   Time kept_from_ = -kForever;
-  // From here on, something may have been missed.
-  Time owed_from_ = kForever;
+  // The start of the slice of the past that was last read again.
+  Time swept_to_ = kForever;
+  std::list<Backlog> backlog_;
+  // Where any series may lack samples.
+  Interval owed_{kForever, -kForever};
 };
 
 }  // namespace yg

@@ -100,6 +100,9 @@ Team::Share Teammate::follow(Interval period, const TimeZone& zone,
   if (gaps.empty()) gaps = plan_.gaps;
   if (stop.stop_requested()) return {};
   health_.report("metrics engine", gaps.empty() ? "" : gaps.front());
+  const bool behind = gaps.empty() && samples_.is_behind();
+  if (behind) gaps = {"older samples are still being read"};
+  health_.report("followed samples", behind ? gaps.front() : "");
   store_.note_sizes(samples_.series()->size(), plan_.gpus_of_cluster);
   if (std::isfinite(samples_.newest()))
     store_.note_samples(std::min(samples_.newest(), store_.clock()));

@@ -237,14 +237,18 @@ class Failures(unittest.TestCase):
         for server in self.servers:
             self.assertNotIn(Postgres.PASSWORD, server.log())
 
-    def test_with_two_prometheus_shards_and_the_default_pace(self):
+    def test_with_two_prometheus_shards(self):
         shards = [self.enterContext(Prometheus()) for _ in range(2)]
-        self.start(self.enterContext(Prometheus(reads_from=shards)), shards, "[watch]")
+        self.start(
+            self.enterContext(Prometheus(reads_from=shards)),
+            shards,
+            '[shared]\nlease = "5s"\n[watch]\ninterval = "1s"',
+        )
         self.go_through_it_all()
 
-    def test_with_victoria_metrics(self):
+    def test_with_victoria_metrics_at_the_default_pace(self):
         engine = self.enterContext(VictoriaMetrics())
-        self.start(engine, [engine], '[shared]\nlease = "5s"\n[watch]\ninterval = "1s"')
+        self.start(engine, [engine], "[watch]")
         self.go_through_it_all()
 
 
