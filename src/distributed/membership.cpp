@@ -70,8 +70,8 @@ Membership::~Membership() {
       database.query("DELETE FROM members WHERE id = ?", id_.load()).run();
       reassign_leases(database);
     });
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): its leases expire by themselves.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // Its leases expire by themselves.
   }
 }
 
