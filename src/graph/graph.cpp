@@ -86,6 +86,11 @@ void Graph::pack() {
     packed.insert(packed.end(), start, start + node.count);
   }
   data.edges = std::move(packed);
+  std::erase_if(data.by_identity,
+                [&](const auto& known) { return kind_of(known.second) != EntityKind::kHost; });
+  data.by_identity.rehash(0);
+  data.entities.shrink_to_fit();
+  data.relations.shrink_to_fit();
 }
 
 void Graph::relate(const Relation& relation) {

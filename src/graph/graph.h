@@ -102,7 +102,7 @@ class Graph {
 
   // Joins the relation to an equal one whose interval it touches.
   void relate(const Relation& relation);
-  // Lays the edges side by side, for quick walks. It may still be changed afterwards.
+  // Once it is whole: lays the edges side by side for quick walks. `find` then knows only hosts.
   void pack();
 
   [[nodiscard]] const Entity& operator[](EntityRef entity) const { return data_->entities[entity]; }

@@ -22,12 +22,18 @@ Dataset::Dataset(const Snapshot& data, Period asked)
       now(end_of(data, period)),
       during{period.window ? now - *period.window : -kForever,
              period.at ? instant(now).to : kForever} {
-  for (EntityRef entity = 0; entity < graph.size(); ++entity)
-    by_id_[graph[entity].id].push_back(entity);
-  for (const Job& job : snapshot.jobs) jobs_[job.entity] = &job;
+  for (const Job& job : snapshot.jobs) {
+    jobs_[job.entity] = &job;
+    by_id_[graph[job.entity].id].push_back(job.entity);
+  }
 }
 
 std::span<const EntityRef> Dataset::named(std::string_view id) const {
+  if (!id.starts_with("job/") && !std::exchange(has_all_ids_, true)) {
+    for (EntityRef entity = 0; entity < graph.size(); ++entity) {
+      if (graph.kind_of(entity) != EntityKind::kJob) by_id_[graph[entity].id].push_back(entity);
+    }
+  }
   const auto found = by_id_.find(id);
   if (found == by_id_.end()) return {};
   return found->second;

@@ -37,7 +37,9 @@ class Dataset {
  private:
   [[nodiscard]] Time first_time_of(EntityRef entity) const;
 
-  std::unordered_map<std::string_view, std::vector<EntityRef>> by_id_;
+  // Only jobs, until another id is looked for.
+  mutable std::unordered_map<std::string_view, std::vector<EntityRef>> by_id_;
+  mutable bool has_all_ids_ = false;
   std::unordered_map<EntityRef, const Job*> jobs_;
 };
 

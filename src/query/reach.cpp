@@ -33,6 +33,8 @@ Reach::Reach(const Dataset& dataset, EntityRef start, Time at) : graph_(&dataset
 }
 
 const Reach::Step* Reach::find(EntityRef entity) const {
+  for (size_t place = places_.size(); place < steps_.size(); ++place)
+    places_.emplace(steps_[place].entity, place);
   const auto found = places_.find(entity);
   return found == places_.end() ? nullptr : &steps_[found->second];
 }
@@ -46,7 +48,7 @@ std::vector<std::string_view> Reach::path_to(EntityRef entity) const {
 }
 
 bool Reach::add(const Step& step) {
-  const bool added = places_.try_emplace(step.entity, steps_.size()).second;
+  const bool added = find(step.entity) == nullptr;
   if (added) steps_.push_back(step);
   return added;
 }
@@ -54,22 +56,25 @@ bool Reach::add(const Step& step) {
 // What diagnosis walks, so that the two agree on every path, and what has no signals besides.
 void Reach::walk_job(const Job& job, EntityRef start, Interval moment) {
   const Graph& graph = *graph_;
-  const Subgraph subgraph = Subgraph::of_job(graph, job, moment);
-  for (const EntityRef entity : subgraph.all()) {
-    const Subgraph::Member& member = *subgraph.find(entity);
-    if (entity != job.entity && !member.beside)
-      add({entity, member.via == job.entity ? start : member.via, member.assumed});
-  }
+  Subgraph subgraph = Subgraph::of_job(graph, job, moment);
   for (const EntityKind kind : {EntityKind::kGroup, EntityKind::kCheckpoint}) {
-    for (const EntityRef part : graph.parts(job.entity, kind, moment)) add({part, start});
+    for (const EntityRef part : graph.parts(job.entity, kind, moment))
+      subgraph.add(part, kind, {job.entity});
   }
   for (const EntityKind kind : {EntityKind::kNic, EntityKind::kSwitch}) {
     for (const EntityRef member : subgraph.of(kind)) {
-      for (const Relation& whole : graph.to(member, RelationKind::kContains, moment)) {
-        if (graph[whole.source].kind == EntityKind::kNetwork)
-          add({whole.source, member, subgraph.find(member)->assumed});
-      }
+      graph.each_to(member, RelationKind::kContains, moment, [&](const Graph::Edge& whole) {
+        if (whole.other_kind == EntityKind::kNetwork)
+          subgraph.add(whole.other, whole.other_kind,
+                       {.via = member, .assumed = subgraph.find(member)->assumed});
+      });
     }
+  }
+  steps_.reserve(steps_.size() + subgraph.all().size());
+  for (const EntityRef entity : subgraph.all()) {
+    const Subgraph::Member& member = *subgraph.find(entity);
+    if (entity != job.entity && !member.beside)
+      steps_.push_back({entity, member.via == job.entity ? start : member.via, member.assumed});
   }
 }
 

@@ -34,7 +34,8 @@ class Reach {
 
   const Graph* graph_;
   std::vector<Step> steps_;
-  std::unordered_map<EntityRef, size_t> places_;
+  // Of the first steps. The others are added when one is looked for.
+  mutable std::unordered_map<EntityRef, size_t> places_;
 };
 
 // The attempt that ran at that time, or null.

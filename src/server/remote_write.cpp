@@ -6,6 +6,7 @@
 #include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -55,12 +56,36 @@ class WriteReader {
       }
     }
     pbf_reader request(message.data(), message.size());
-    while (request.next(second_ ? kSeriesOfVersion2 : kSeriesOfVersion1, Wire::length_delimited))
-      read_series(request.get_message());
+    // Some at a time, so that the sink's searches of memory follow closely on each other and
+    // overlap.
+    constexpr size_t kSeriesAtOnce = 64;
+    std::vector<Spelt> pending;
+    for (bool more = true; more;) {
+      more = request.next(second_ ? kSeriesOfVersion2 : kSeriesOfVersion1, Wire::length_delimited);
+      if (more) pending.push_back(spelt(request.get_message()));
+      if (more && pending.size() < kSeriesAtOnce) continue;
+      for (const Spelt& series : pending) {
+        if (series.is_plain && sink_.recall(*series.spelling, series.millis, series.value)) {
+          ++counts_.samples;
+        } else {
+          read_series(series);
+        }
+      }
+      pending.clear();
+    }
     return counts_;
   }
 
  private:
+  struct Spelt {
+    pbf_reader message;
+    std::optional<Spelling> spelling;
+    // It has a spelling, this one sample and nothing else, as nearly all have.
+    bool is_plain = false;
+    int64_t millis = 0;
+    double value = 0;
+  };
+
   void add_label(Label label) {
     if (label.name == "__name__") {
       name_ = label.value;
@@ -115,20 +140,32 @@ class WriteReader {
     }
   }
 
-  // The bytes of the labels are the spelling. In version 1.0 they come together at the start, as
-  // every sender writes them.
-  [[nodiscard]] static std::optional<Spelling> spelling_of_labels(pbf_reader& series) {
+  Spelt spelt(const pbf_reader& message) {
     constexpr char kLabelKey = kLabels << 3 | 2;
+    constexpr char kSampleKey = kSamples << 3 | 2;
     constexpr uint64_t kContext = 0x7772697465;
-    const char* const start = series.data().data();
-    while (series && *series.data().data() == kLabelKey) {
-      series.next();
-      series.skip();
+    Spelt series{message};
+    // Every sender writes the labels together at the start.
+    const char* const start = message.data().data();
+    const char* const end = start + message.length();
+    const char* next = start;
+    while (end - next >= 2 && next[0] == kLabelKey) {
+      ++next;
+      const uint64_t size = protozero::decode_varint(&next, end);
+      if (size > static_cast<uint64_t>(end - next)) throw protozero::end_of_buffer_exception();
+      next += size;
     }
-    for (pbf_reader rest = series; rest.next(); rest.skip()) {
-      if (rest.tag() == kLabels) return std::nullopt;
+    pbf_reader rest(next, static_cast<size_t>(end - next));
+    if (rest && *next == kSampleKey) {
+      rest.next();
+      std::tie(series.millis, series.value) = read_sample(rest.get_message());
+      series.is_plain = !rest && series.millis != kNoTimestamp;
     }
-    return spelling_of({start, series.data().data()}, kContext);
+    if (!rest.next(kLabels))
+      series.spelling =
+          second_ ? spelling_of_references(message) : spelling_of({start, next}, kContext);
+    series.is_plain = series.is_plain && series.spelling;
+    return series;
   }
 
   [[nodiscard]] std::optional<Spelling> spelling_of_references(pbf_reader series) {
@@ -172,10 +209,10 @@ class WriteReader {
     return id;
   }
 
-  void read_series(const pbf_reader& series) {
+  void read_series(const Spelt& one) {
+    const pbf_reader& series = one.message;
+    const std::optional<Spelling>& spelling = one.spelling;
     pbf_reader fields = series;
-    const std::optional<Spelling> spelling =
-        second_ ? spelling_of_references(series) : spelling_of_labels(fields);
     std::optional<SeriesId> id;
     WriteCounts own;
     bool recalled = false;

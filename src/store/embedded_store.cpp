@@ -64,6 +64,8 @@ void EmbeddedStore::open_for_writing() {
   // Debian's SQLite would otherwise overwrite every record of the journal as it is deleted.
   database_->execute(
       "PRAGMA page_size = 16384; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF");
+  if (database_->number("PRAGMA page_count") == 0)
+    database_->execute("PRAGMA auto_vacuum = INCREMENTAL");
   migrate(*database_, file.string());
   database_->execute("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864");
   remove_unfinished_blocks(block_folder());

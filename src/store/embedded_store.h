@@ -93,6 +93,8 @@ class EmbeddedStore final : public Store {
   std::unique_ptr<RecentRows> head_;
   Time head_started_ = 0;
   uint64_t open_samples_ = 0;
+  // The newest time in the first write of those samples.
+  Time open_since_ = kForever;
   Time head_from_ = kForever;
   // The earliest open sample: of this epoch, and of those that are being closed.
   Time open_from_ = kForever;

@@ -53,6 +53,9 @@ void EmbeddedStore::maintain() {
   bool due = backlog() > 1;
   {
     const std::scoped_lock memory(memory_);
+    // A sender that catches up gives blocks of the usual length.
+    constexpr uint64_t kSamplesWorthABlock = 1'000'000;
+    due = due || (open_samples_ >= kSamplesWorthABlock && newest_ - open_since_ >= longest_wait);
     due = due || unsaved_ || closing_from_ < kForever || !frozen_.empty() ||
           std::abs(clock() - head_started_) >= longest_wait;
   }
@@ -128,6 +131,14 @@ void EmbeddedStore::save_closed() {
     }
   }
   closed_epoch_.reset();
+  // A store that began as version 1 cannot shrink, and uses the room again.
+  for (bool shrinks = true; shrinks;) {
+    transact([&](Database& database) {
+      const auto pages = database.number("PRAGMA page_count");
+      database.execute("PRAGMA incremental_vacuum(2000)");
+      shrinks = database.number("PRAGMA page_count") < pages;
+    });
+  }
 }
 
 void EmbeddedStore::forget_old_samples() {

@@ -1,11 +1,25 @@
 #include "store/spelling_table.h"
 
+#include <sys/mman.h>
+
+#include <new>
 #include <utility>
 
 namespace yg {
 
+// In huge pages where the kernel has them: every search lands far from the last.
 SpellingTable::SpellingTable(std::shared_ptr<const SeriesStore> series, size_t room)
-    : series_(std::move(series)), slots_(1024 + room * 5 / 4) {}
+    : series_(std::move(series)) {
+  const size_t count = 1024 + room * 5 / 4;
+  void* const zeros = mmap(nullptr, count * sizeof(Slot), PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (zeros == MAP_FAILED) throw std::bad_alloc();
+  madvise(zeros, count * sizeof(Slot), MADV_HUGEPAGE);
+  slots_ = {static_cast<Slot*>(zeros), count};
+  std::ranges::uninitialized_default_construct(slots_);
+}
+
+SpellingTable::~SpellingTable() { munmap(slots_.data(), slots_.size_bytes()); }
 
 size_t SpellingTable::place_of(uint64_t low, uint32_t high, bool& found) const {
   for (size_t place = ((low >> 32) * slots_.size()) >> 32;; ++place) {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <vector>
+#include <span>
 
 #include "model/sink.h"
 
@@ -17,6 +17,9 @@ class SeriesStore;
 class SpellingTable {
  public:
   explicit SpellingTable(std::shared_ptr<const SeriesStore> series, size_t room = 0);
+  SpellingTable(const SpellingTable&) = delete;
+  SpellingTable& operator=(const SpellingTable&) = delete;
+  ~SpellingTable();
 
   // It may be kUnwantedSeries.
   [[nodiscard]] std::optional<SeriesId> find(Spelling spelling) const;
@@ -41,7 +44,7 @@ class SpellingTable {
   [[nodiscard]] size_t place_of(uint64_t low, uint32_t high, bool& found) const;
 
   std::shared_ptr<const SeriesStore> series_;
-  std::vector<Slot> slots_;
+  std::span<Slot> slots_;
   size_t size_ = 0;
 };
 

@@ -52,10 +52,11 @@ class ListCursor final : public Cursor {
     if (passed_ == (chosen_ == nullptr ? rows_->list.size : chosen_->size())) return false;
     number_ = chosen_ == nullptr ? passed_ : (*chosen_)[passed_];
     ++passed_;
-    row_ = rows_->list.row(number_);
+    row_.clear();
     return true;
   }
   [[nodiscard]] Cell cell(size_t column) const override {
+    if (row_.empty()) row_ = rows_->list.row(number_);
     return column < row_.size() ? row_[column] : Cell();
   }
   [[nodiscard]] uint64_t row_id() const override { return rows_->first_id + number_; }
@@ -65,7 +66,8 @@ class ListCursor final : public Cursor {
   const RowNumbers* chosen_;
   size_t passed_ = 0;
   size_t number_ = 0;
-  Row row_;
+  // Made when a cell is asked for.
+  mutable Row row_;
 };
 
 struct ListScanner {
