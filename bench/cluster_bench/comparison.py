@@ -19,6 +19,8 @@ PEERS = ("victoria", "prometheus", "ladybug")
 # Ladybug's walk also takes in the switches that only other jobs use.
 SUBGRAPH_TOLERANCE = 0.05
 SCRAPE_ROUNDS = 6
+# Ladybug is timed in its own process, so the cost of our request is spread over several walks.
+WALKS_IN_REQUEST = 10
 
 
 @dataclass(frozen=True)
@@ -171,12 +173,18 @@ class Comparison:
     def ask_for_subgraph(self, server: Yieldgraph) -> None:
         job, runs, at = self.cluster.job, self.options.runs, self.cluster.end - 60
 
-        def count(time: int) -> tuple[float, int]:
-            sql = f"SELECT count(*) AS entities FROM subgraph('job/{job}', {time})"
+        def count(last: int, walks: int) -> tuple[float, int]:
+            walk = "SELECT count(*) AS n FROM subgraph('job/{}', {})"
+            each = [walk.format(job, last - i) for i in range(walks)]
+            counts = " UNION ALL ".join(each)
+            sql = f"SELECT max(n) AS entities FROM ({counts})"
             profiling = self.options.profiling(server.process.pid, "subgraph")
-            return server.cpu_of(lambda: int(server.rows(sql)[0]["entities"]), profiling)
+            cpu, entities = server.cpu_of(lambda: int(server.rows(sql)[0]["entities"]), profiling)
+            return cpu / walks, entities
 
-        asked = [count(at - run) for run in range(runs)]
+        alone = statistics.median(count(at - run, 1)[0] for run in range(runs))
+        note(f"{server.name}: a whole request for one subgraph, CPU ms: {1000 * alone:.1f}")
+        asked = [count(at - run * WALKS_IN_REQUEST, WALKS_IN_REQUEST) for run in range(runs)]
         self.record("subgraph", server.name, 1000 * statistics.median(cpu for cpu, _ in asked))
         if "ladybug" not in self.options.peers:
             return

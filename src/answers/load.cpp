@@ -46,6 +46,7 @@ struct Plan {
   Time needed_from = -kForever;
 };
 
+// What must be read to answer. docs/server.md gives the rule.
 Plan plan_for(const Store& store, const Ask& ask) {
   const Time at = moment_of(store, ask).value_or(kForever);
   Selection selection{.period = {-kForever, at}, .rows_after = kSecondsPastMoment, .job = ask.job};
@@ -68,10 +69,6 @@ Plan plan_for(const Store& store, const Ask& ask) {
 }
 
 }  // namespace
-
-Selection selection_for(const Store& store, const Ask& ask) {
-  return plan_for(store, ask).selection;
-}
 
 double seconds_to_keep_in_memory(double horizon) {
   // An hour is settled in the ledger two hours and five minutes after it began.

@@ -22,9 +22,6 @@ struct Ask {
   TimeZone zone;
 };
 
-// What must be read to answer. docs/server.md gives the rule.
-Selection selection_for(const Store& store, const Ask& ask);
-
 // How much a server's store should have in memory, for rounds that look this far back.
 double seconds_to_keep_in_memory(double horizon);
 

@@ -5,8 +5,8 @@
 
 #include "catalog/catalog.h"
 #include "distributed/forwarder.h"
-#include "distributed/group_commit.h"
 #include "distributed/shared_config.h"
+#include "store/group_commit.h"
 #include "store/postgres.h"
 #include "store/store.h"
 

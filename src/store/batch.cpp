@@ -39,6 +39,22 @@ Track take_undated_rows(Track& track, size_t width) {
 
 }  // namespace
 
+void Batch::Content::absorb(Content& other) {
+  for (Lesson lesson : other.lessons) {
+    if (lesson.track != kUnwantedSeries) lesson.track += static_cast<SeriesId>(tracks.size());
+    lessons.push_back(lesson);
+  }
+  std::ranges::move(other.tracks, std::back_inserter(tracks));
+  recalled.insert(recalled.end(), other.recalled.begin(), other.recalled.end());
+  numbers += other.numbers;
+  const auto widen = [](Interval& known, Interval more) {
+    known = {std::min(known.from, more.from), std::max(known.to, more.to)};
+  };
+  widen(rows, other.rows);
+  for (const auto& [job, times] : other.spans)
+    widen(spans.try_emplace(job, times).first->second, times);
+}
+
 Batch::Batch(Delivery delivery, SeriesFilter wanted, Time now,
              std::shared_ptr<const SpellingTable> spellings)
     : wanted_(std::move(wanted)),
@@ -86,8 +102,10 @@ bool Batch::recall(Spelling spelling, int64_t unix_millis, double value) {
   const double millis = millis_of(unix_millis);
   if (!content_.spellings || std::isnan(millis) || content_.recalled.size() >= kMostRecalled)
     return false;
-  const std::optional<SeriesId> series = content_.spellings->find(spelling);
+  const std::optional<SeriesId> series = content_.spellings->find(spelling, next_spelling_);
   if (!series) return false;
+  // A usual request of remote write.
+  if (content_.recalled.empty()) content_.recalled.reserve(2000);
   if (*series != kUnwantedSeries && std::isfinite(value) && admits(millis / 1000))
     content_.recalled.push_back({*series, static_cast<int64_t>(millis), value});
   return true;

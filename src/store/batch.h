@@ -53,6 +53,9 @@ class Batch final : public Sink {
     std::map<std::string, Interval, std::less<>> spans;
     // Why some of it was left out.
     std::vector<std::string> refusals;
+
+    // Takes the rows of another, which has the same spellings and no facts.
+    void absorb(Content& other);
   };
 
   Batch(Delivery delivery, SeriesFilter wanted, Time now,
@@ -91,6 +94,7 @@ class Batch final : public Sink {
   Time now_;
   Content content_;
   std::unordered_map<std::string, size_t> places_;
+  size_t next_spelling_ = 0;
   uint64_t future_ = 0;
   Time farthest_ = 0;
   uint64_t ancient_ = 0;

@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include <system_error>
+#include <unordered_map>
 
 #include "store/store_error.h"
 
@@ -19,13 +20,31 @@ void check_result(sqlite3* database, int result) {
                                system != 0 ? ": " + std::generic_category().message(system) : ""));
 }
 
+// Statements that nobody is using, by their text. Parsing one costs more than a small write does.
+using IdleStatements =
+    std::unordered_multimap<std::string_view,
+                            std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>>;
+
 class SqliteCursor final : public Cursor {
  public:
-  SqliteCursor(sqlite3* database, std::string_view sql) : database_(database) {
+  SqliteCursor(sqlite3* database, std::string_view sql, const std::shared_ptr<IdleStatements>& idle)
+      : database_(database), idle_(idle) {
+    if (auto known = idle->extract(sql)) {
+      statement_ = known.mapped().release();
+      return;
+    }
     check_result(database, sqlite3_prepare_v2(database, sql.data(), static_cast<int>(sql.size()),
                                               &statement_, nullptr));
   }
-  ~SqliteCursor() override { sqlite3_finalize(statement_); }
+  ~SqliteCursor() override {
+    constexpr size_t kMostIdle = 100;
+    IdleStatements::mapped_type statement(statement_, sqlite3_finalize);
+    const std::shared_ptr<IdleStatements> idle = idle_.lock();
+    if (!statement || !idle || idle->size() >= kMostIdle) return;
+    sqlite3_reset(statement_);
+    sqlite3_clear_bindings(statement_);
+    idle->emplace(sqlite3_sql(statement_), std::move(statement));
+  }
 
   void reset() override { sqlite3_reset(statement_); }
   void bind_integer(int index, int64_t value) override {
@@ -68,6 +87,7 @@ class SqliteCursor final : public Cursor {
   static const char* start_of(std::string_view text) { return text.empty() ? "" : text.data(); }
 
   sqlite3* database_;
+  std::weak_ptr<IdleStatements> idle_;
   sqlite3_stmt* statement_ = nullptr;
 };
 
@@ -91,7 +111,7 @@ class SqliteConnection final : public DatabaseConnection {
 
   [[nodiscard]] Dialect dialect() const override { return Dialect::kSqlite; }
   std::unique_ptr<Cursor> prepare(std::string_view sql) override {
-    return std::make_unique<SqliteCursor>(handle_.get(), sql);
+    return std::make_unique<SqliteCursor>(handle_.get(), sql, idle_);
   }
   void execute(const std::string& sql) override {
     check_result(handle_.get(),
@@ -105,6 +125,7 @@ class SqliteConnection final : public DatabaseConnection {
 
  private:
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  std::shared_ptr<IdleStatements> idle_ = std::make_shared<IdleStatements>();
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "store/blocks.h"
 #include "store/folder_lock.h"
+#include "store/group_commit.h"
 #include "store/store.h"
 
 namespace yg {
@@ -47,6 +48,8 @@ class EmbeddedStore final : public Store {
   void restore(Database& database);
   void load_recent_blocks();
   void restore_journals(Database& database);
+  void write_together(std::span<Batch::Content* const> contents);
+  void write_to_journal(Batch::Content& content);
   void write_in_blocks(Batch::Content& content, Time now);
   // With `writing_` held. It leaves only the rows of jobs in `content`.
   void commit(Batch::Content& content, Time now);
@@ -71,6 +74,8 @@ class EmbeddedStore final : public Store {
   std::vector<std::string> memory_damage_;
   std::atomic<uint64_t> rows_written_ = 0;
   std::atomic<uint64_t> news_ = 0;
+
+  GroupCommit<Batch::Content> commits_{[this](auto contents) { write_together(contents); }};
 
   // The four locks are taken in this order.
   std::mutex sealing_;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "store/embedded_store.h"
@@ -46,19 +47,45 @@ std::shared_ptr<const SpellingTable> EmbeddedStore::spellings() const {
 
 std::vector<std::string> EmbeddedStore::write(Batch&& batch) {
   Batch::Content content = std::move(batch).finish();
-  const Time now = clock();
   size_t rows = content.recalled.size();
   for (const Track& track : content.tracks) rows += track.numbers.size() / row_width(track.key);
+  // Small writes of rows share a sync, except near the limit on series, where each must hear of its
+  // own refusals.
+  constexpr size_t kMostRowsToShare = 20'000;
+  const bool is_plain = content.facts.empty() && content.delivery.source.empty() &&
+                        rows < kMostRowsToShare &&
+                        series_->series_in_epoch() + 100 * kMostRowsToShare < options_.most_series;
   if (is_import(content)) {
-    write_in_blocks(content, now);
+    write_in_blocks(content, clock());
+  } else if (is_plain) {
+    commits_.submit(content);
   } else {
-    const std::scoped_lock writing(writing_);
-    commit(content, now);
-    if (follower_ && !content.tracks.empty()) follower_(content.tracks, floor());
-    note_written(content);
+    write_to_journal(content);
   }
   rows_written_ += rows;
   return std::move(content.refusals);
+}
+
+void EmbeddedStore::write_together(std::span<Batch::Content* const> contents) {
+  Batch::Content* all = contents.front();
+  for (Batch::Content* next : contents.subspan(1)) {
+    // An import of old data would otherwise unsettle every hour between its time and now.
+    constexpr double kMostSecondsApart = 600;
+    if (next->spellings == all->spellings &&
+        std::abs(next->rows.to - all->rows.to) < kMostSecondsApart) {
+      all->absorb(*next);
+    } else {
+      write_to_journal(*std::exchange(all, next));
+    }
+  }
+  write_to_journal(*all);
+}
+
+void EmbeddedStore::write_to_journal(Batch::Content& content) {
+  const std::scoped_lock writing(writing_);
+  commit(content, clock());
+  if (follower_ && !content.tracks.empty()) follower_(content.tracks, floor());
+  note_written(content);
 }
 
 void EmbeddedStore::write_in_blocks(Batch::Content& content, Time now) {

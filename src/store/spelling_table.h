@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
+#include <utility>
+#include <vector>
 
 #include "model/sink.h"
 
@@ -16,36 +17,41 @@ class SeriesStore;
 // so a table never grows: a larger copy takes its place.
 class SpellingTable {
  public:
-  explicit SpellingTable(std::shared_ptr<const SeriesStore> series, size_t room = 0);
-  SpellingTable(const SpellingTable&) = delete;
-  SpellingTable& operator=(const SpellingTable&) = delete;
-  ~SpellingTable();
+  explicit SpellingTable(std::shared_ptr<const SeriesStore> series, size_t room = 1024);
 
-  // It may be kUnwantedSeries.
-  [[nodiscard]] std::optional<SeriesId> find(Spelling spelling) const;
+  // It may be kUnwantedSeries. Senders keep to one order, so the spelling that was added after the
+  // last one found is tried first. `next` keeps that place from call to call, and may start as any.
+  [[nodiscard]] std::optional<SeriesId> find(Spelling spelling, size_t& next) const;
   // There must be room.
   void add(Spelling spelling, SeriesId series);
   // With room for `more`, and for some growth.
   [[nodiscard]] std::shared_ptr<SpellingTable> copy(size_t more, bool with_unwanted) const;
 
-  [[nodiscard]] size_t size() const { return size_; }
-  [[nodiscard]] bool has_room(size_t more) const { return (size_ + more) * 5 <= slots_.size() * 4; }
+  [[nodiscard]] size_t size() const { return size_.load(std::memory_order_acquire); }
+  [[nodiscard]] bool has_room(size_t more) const { return size() + more <= room_; }
   [[nodiscard]] const SeriesStore& series() const { return *series_; }
 
  private:
-  // 95 bits of the hash are kept.
-  struct Slot {
-    // Never 0 where it is in use.
-    std::atomic<uint64_t> low = 0;
-    uint32_t high = 0;
-    SeriesId series = 0;
+  // 96 bits of the hash are kept.
+  struct Entry {
+    uint64_t low;
+    uint32_t high;
+    SeriesId series;
+
+    [[nodiscard]] bool has(Spelling spelling) const {
+      return low == spelling.low && high == static_cast<uint32_t>(spelling.high);
+    }
   };
-  // That of the spelling, or the free one where it would go.
-  [[nodiscard]] size_t place_of(uint64_t low, uint32_t high, bool& found) const;
+  // The slot of the spelling, or the free one where it would go; and what that held.
+  [[nodiscard]] std::pair<size_t, uint32_t> search(Spelling spelling) const;
 
   std::shared_ptr<const SeriesStore> series_;
-  std::span<Slot> slots_;
-  size_t size_ = 0;
+  size_t room_;
+  // In order of adding. The room beyond them is untouched, and so takes no memory.
+  std::unique_ptr<Entry[]> entries_;
+  // By hash: 1 more than a place in `entries_`, or 0.
+  std::vector<std::atomic<uint32_t>> slots_;
+  std::atomic<size_t> size_ = 0;
 };
 
 }  // namespace yg

@@ -101,10 +101,12 @@ TEST(SpellingTable, FindsWhatItWasToldAsItGrows) {
     table->add(spellings.emplace_back(Spelling{random(), random()}), id_of(place));
   }
   const auto wanted = table->copy(0, false);
+  size_t next = 0;
+  size_t astray = 0;
   for (SeriesId place = 0; place < spellings.size(); ++place) {
-    ASSERT_EQ(table->find(spellings[place]), id_of(place));
-    ASSERT_EQ(wanted->find(spellings[place]).has_value(), place % 3 != 0);
-    ASSERT_FALSE(table->find({spellings[place].low, spellings[place].high + 1}));
+    ASSERT_EQ(table->find(spellings[place], next), id_of(place));
+    ASSERT_EQ(wanted->find(spellings[place], astray = random() % 6000).has_value(), place % 3 != 0);
+    ASSERT_FALSE(table->find({spellings[place].low, spellings[place].high + 1}, astray = place));
   }
 }
 
