@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
@@ -169,6 +170,19 @@ class Comparison:
                 self.record_diagnoses("diagnosis", cluster, asked)
             if self.wants("subgraph"):
                 self.ask_for_subgraph(server)
+            if self.wants("diagnosis"):
+                self.note_cost_of_join(server)
+
+    def note_cost_of_join(self, server: Yieldgraph) -> None:
+        """Questions share one join, until a new fact comes."""
+
+        def join(number: int) -> None:
+            inventory = f"host,rack\nspare-{number},spare\n"
+            server.fetch("/api/v1/import", inventory.encode(), name="inventory.csv")
+            server.rows("SELECT 1")
+
+        spent = [server.cpu_of(partial(join, run))[0] for run in range(self.options.runs)]
+        note(f"{server.name}: a new join, CPU ms: {1000 * statistics.median(spent):,.0f}")
 
     def ask_for_subgraph(self, server: Yieldgraph) -> None:
         job, runs, at = self.cluster.job, self.options.runs, self.cluster.end - 60
@@ -233,9 +247,14 @@ class Comparison:
                 before = [(server.stored(), server.cpu_seconds()) for server in servers]
                 time.sleep(SCRAPE_ROUNDS * interval)
                 after = [(server.cpu_seconds(), server.stored()) for server in servers]
+            for server in servers[1:]:
+                server.stop(kill=True)
+            # No block falls due in so short a time.
+            sealing = ours.flush() / after[0][1]
         for server, (had, began), (ended, has) in zip(servers, before, after, strict=True):
             note(f"{server.name}: scraped {(has - had) / self.cluster.series:.1f} samples a series")
-            self.record("scrape", server.name, (has - had) / (ended - began))
+            each = (ended - began) / (has - had) + (sealing if server is ours else 0)
+            self.record("scrape", server.name, 1 / each)
 
     def wait_until_series_are_known(self, server: Daemon) -> None:
         server.wait_for("scrapes", lambda: server.stored() > 2.2 * self.cluster.series, pause=1)

@@ -44,6 +44,9 @@ struct KeptJoin::Joined {
   // Data that names no job goes to the one that is asked about.
   bool depends_on_question = false;
   double seconds = 0;
+  // When it was last found to lack nothing.
+  std::unique_ptr<std::atomic<Steady::time_point>> whole_at =
+      std::make_unique<std::atomic<Steady::time_point>>(began);
 
   void put_back_undated(Job& job) const {
     for (const std::string& name : job.written_as) {
@@ -111,8 +114,12 @@ std::shared_ptr<const KeptJoin::Joined> KeptJoin::latest() const {
 }
 
 bool KeptJoin::is_behind(const Joined& joined) const {
-  return store_.recent().value().news != joined.recent.news ||
-         jobs_.news() != joined.news_of_jobs || joined.triggers.have_fired();
+  const Steady::time_point now = Steady::now();
+  if (store_.recent().value().news != joined.recent.news || jobs_.news() != joined.news_of_jobs ||
+      joined.triggers.have_fired())
+    return true;
+  *joined.whole_at = now;
+  return false;
 }
 
 bool KeptJoin::serves(const Joined& joined, const std::string& job) const {
@@ -124,7 +131,11 @@ bool KeptJoin::serves(const Joined& joined, const std::string& job) const {
     const double lifetime = std::max(30.0, 100 * joined.seconds) * (job.empty() ? 1 : 3);
     return age < lifetime || store_.revision() == joined.revision;
   }
-  if (job.empty() || joined.seconds < options_.quick_seconds || age > kLongestBehind) return false;
+  if (job.empty() || joined.seconds < options_.quick_seconds ||
+      seconds_since(*joined.whole_at) > kLongestBehind)
+    return false;
+  // Memory was made compact, and this join's series get no more samples.
+  if (joined.recent.series != store_.recent().value().series) return false;
   const Job* const known = joined.snapshot.find_job(job);
   return known != nullptr && !jobs_.has_changed(*known, joined.news_of_jobs);
 }
@@ -148,7 +159,7 @@ View KeptJoin::view(const std::string& job, Period period) {
   if (!job.empty() && !is_fresh(joined) && is_behind(*joined)) {
     view.notes.push_back(
         fmt::format("events and records of the last {} may not be in this answer yet",
-                    describe_duration(std::max(1.0, seconds_since(joined->began)))));
+                    describe_duration(std::max(1.0, seconds_since(*joined->whole_at)))));
   }
   Snapshot& snapshot = view.snapshot;
   for (Job& each : snapshot.jobs) {

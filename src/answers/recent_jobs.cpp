@@ -64,10 +64,12 @@ class RecentJobs::Adder final : public Sink {
     const Heartbeat& heartbeat = beat_in(fact);
     if (heartbeat.time < jobs_.from_) return;
     Rows& rows = rows_of(fact.job);
-    std::vector<CollectiveFact>& beats =
+    Beats& of_rank =
         rows.heartbeats[{heartbeat.rank, heartbeat.phase.starts_with(beat::kOfPlugin)}];
+    std::vector<CollectiveFact>& beats = of_rank.facts;
     if (beats.empty() || is_last_word(fact) || is_last_word(beats.back()))
       rows.changed = ++jobs_.news_;
+    if (beats.empty()) of_rank.born = jobs_.news_;
     const auto same = std::ranges::equal_range(beats, heartbeat.time, {}, time_of_beat);
     if (std::ranges::any_of(same, [&](const CollectiveFact& known) {
           return beat_in(known).phase == heartbeat.phase;
@@ -90,14 +92,7 @@ class RecentJobs::Adder final : public Sink {
 
 void RecentJobs::add(std::span<const Track> tracks, Time from) {
   const std::scoped_lock lock(mutex_);
-  if (from > from_) {
-    from_ = from;
-    for (auto& [name, rows] : jobs_) rows.forget_before(from);
-    std::erase_if(jobs_, [](const auto& job) {
-      const Rows& rows = job.second;
-      return rows.steps.runs().empty() && rows.heartbeats.empty() && rows.calls.empty();
-    });
-  }
+  if (from > from_) forget_before(from);
   Adder adder(*this);
   for (const Track& track : tracks) {
     if (holds_calls(track.key)) {
@@ -105,8 +100,30 @@ void RecentJobs::add(std::span<const Track> tracks, Time from) {
     } else {
       replay_track(track, adder);
     }
+    for (size_t at = 0, width = row_width(track.key); at < track.numbers.size();
+         at += width, ++rows_)
+      span_ = {std::min(span_.from, track.numbers[at]), std::max(span_.to, track.numbers[at])};
   }
   adder.finish();
+  keep_within_limit();
+}
+
+void RecentJobs::forget_before(Time time) {
+  from_ = time;
+  rows_ = 0;
+  for (auto& [name, rows] : jobs_) {
+    rows.forget_before(time);
+    rows_ += rows.size();
+  }
+  std::erase_if(jobs_, [](const auto& job) { return job.second.size() == 0; });
+}
+
+void RecentJobs::keep_within_limit() {
+  if (rows_ <= most_rows_) return;
+  ++news_;
+  // First to count them, and then a tenth of the time at a go, until there is some room.
+  forget_before(std::max(from_, span_.from));
+  while (rows_ > most_rows_ / 10 * 9) forget_before(from_ + std::max(1.0, (span_.to - from_) / 10));
 }
 
 void RecentJobs::add_calls(const Track& track, Rows& rows) {
@@ -115,9 +132,11 @@ void RecentJobs::add_calls(const Track& track, Rows& rows) {
   for (size_t at = 0; at < track.numbers.size(); at += width) {
     const auto row = std::span(track.numbers).subspan(at, width);
     if (row.front() < from_) continue;
-    if (known == nullptr)
-      known = &rows.calls.try_emplace(track.key, Track{track.key}).first->second;
-    if (known->numbers.empty()) rows.changed = ++news_;
+    if (known == nullptr) {
+      const auto [place, added] = rows.calls.try_emplace(track.key, Calls{{track.key}});
+      if (added) place->second.born = rows.changed = ++news_;
+      known = &place->second.track;
+    }
     known->numbers.insert(known->numbers.end(), row.begin(), row.end());
   }
 }
@@ -125,25 +144,37 @@ void RecentJobs::add_calls(const Track& track, Rows& rows) {
 void RecentJobs::Rows::forget_before(Time time) {
   steps.forget_before(time);
   for (auto& [rank, beats] : heartbeats)
-    beats.erase(beats.begin(), std::ranges::lower_bound(beats, time, {}, time_of_beat));
-  std::erase_if(heartbeats, [](const auto& rank) { return rank.second.empty(); });
-  for (auto& [key, track] : calls) {
-    tidy_rows(track);
+    beats.facts.erase(beats.facts.begin(),
+                      std::ranges::lower_bound(beats.facts, time, {}, time_of_beat));
+  std::erase_if(heartbeats, [](const auto& rank) { return rank.second.facts.empty(); });
+  for (auto& [key, made] : calls) {
+    std::vector<double>& numbers = made.track.numbers;
+    tidy_rows(made.track);
     const auto width = static_cast<std::ptrdiff_t>(row_width(key));
-    auto kept = track.numbers.begin();
-    while (kept != track.numbers.end() && *kept < time) kept += width;
-    track.numbers.erase(track.numbers.begin(), kept);
+    auto kept = numbers.begin();
+    while (kept != numbers.end() && *kept < time) kept += width;
+    numbers.erase(numbers.begin(), kept);
   }
-  std::erase_if(calls, [](const auto& track) { return track.second.numbers.empty(); });
+  std::erase_if(calls, [](const auto& made) { return made.second.track.numbers.empty(); });
 }
 
-void RecentJobs::Rows::tell_collectives(Sink& sink) {
+size_t RecentJobs::Rows::size() const {
+  size_t size = 0;
+  for (const auto& [source, run] : steps.runs()) size += run.size();
+  for (const auto& [rank, beats] : heartbeats) size += beats.facts.size();
+  for (const auto& [key, made] : calls) size += made.track.numbers.size() / row_width(key);
+  return size;
+}
+
+void RecentJobs::Rows::tell_collectives(Sink& sink, uint64_t news) {
   for (const auto& [rank, beats] : heartbeats) {
-    for (const CollectiveFact& fact : beats) sink.add(fact);
+    if (beats.born > news) continue;
+    for (const CollectiveFact& fact : beats.facts) sink.add(fact);
   }
-  for (auto& [key, track] : calls) {
-    tidy_rows(track);
-    replay_track(track, sink);
+  for (auto& [key, made] : calls) {
+    if (made.born > news) continue;
+    tidy_rows(made.track);
+    replay_track(made.track, sink);
   }
 }
 
@@ -181,7 +212,7 @@ uint64_t RecentJobs::tell(Collector& collector) {
   for (auto& [name, rows] : jobs_) {
     rows.steps.seal();
     if (!rows.steps.runs().empty()) collector.add_steps(name, rows.steps);
-    rows.tell_collectives(collector);
+    rows.tell_collectives(collector, news_);
   }
   return news_;
 }
@@ -194,7 +225,8 @@ void RecentJobs::refill(Job& job, uint64_t news) {
     Rows& rows = found->second;
     rows.steps.seal();
     job.steps.refill(rows.steps);
-    if (FactsOfJob sink(job); rows.changed <= news) rows.tell_collectives(sink);
+    FactsOfJob sink(job);
+    rows.tell_collectives(sink, news);
   }
 }
 

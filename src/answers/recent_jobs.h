@@ -17,6 +17,10 @@ namespace yg {
 // thread may call any method.
 class RecentJobs {
  public:
+  // Steps, heartbeats and calls, of about 50 bytes each. Beyond that the oldest go early.
+  static constexpr size_t kMostRows = 100'000'000;
+  explicit RecentJobs(size_t most_rows = kMostRows) : most_rows_(most_rows) {}
+
   // As a RowFollower.
   void add(std::span<const Track> tracks, Time from);
 
@@ -36,24 +40,41 @@ class RecentJobs {
   static bool keeps(const CollectiveFact& fact);
 
  private:
+  // Each with `news` as it was once its first row had come.
+  struct Beats {
+    std::vector<CollectiveFact> facts;
+    uint64_t born = 0;
+  };
+  struct Calls {
+    Track track;
+    uint64_t born = 0;
+  };
   struct Rows {
     StepTable steps;
     // By rank, and by whether they are the plugin's. In order of time.
-    std::map<std::pair<int, bool>, std::vector<CollectiveFact>> heartbeats;
-    std::map<std::string, Track> calls;
+    std::map<std::pair<int, bool>, Beats> heartbeats;
+    std::map<std::string, Calls> calls;
     uint64_t changed = 0;
 
-    void tell_collectives(Sink& sink);
+    // Of the ranks and communicators that there were at that `news`.
+    void tell_collectives(Sink& sink, uint64_t news);
+    [[nodiscard]] size_t size() const;
     void forget_before(Time time);
   };
   class Adder;
 
+  void forget_before(Time time);
+  void keep_within_limit();
   void add_calls(const Track& track, Rows& rows);
 
+  const size_t most_rows_;
   mutable std::mutex mutex_;
   std::map<std::string, Rows, std::less<>> jobs_;
   uint64_t news_ = 0;
   Time from_ = -kForever;
+  // No fewer rows than there are, and no shorter a time than they span.
+  size_t rows_ = 0;
+  Interval span_{kForever, -kForever};
 };
 
 }  // namespace yg

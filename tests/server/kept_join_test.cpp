@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <array>
 #include <cmath>
 #include <random>
 
@@ -197,6 +198,33 @@ TEST(KeptJoin, HoldsOnlyTheRecentTime) {
   EXPECT_NEAR(view.snapshot.signals.period().from, from, 600);
   EXPECT_NEAR(view.snapshot.jobs.at(0).steps.runs().begin()->second.period().from, from, 600);
   EXPECT_EQ(diagnose(view, "7").verdict, Verdict::kHealthy);
+}
+
+TEST(RecentJobs, ARankThatComesAfterAJoinTakesNoHeartbeatsFromTheOthers) {
+  RecentJobs jobs;
+  const auto beat = [&](int rank) {
+    jobs.add(std::array{track_of(Heartbeat{rank, "n0", kNoon}, "7")}, -kForever);
+  };
+  beat(0);
+  const uint64_t joined = jobs.news();
+  beat(1);
+  Job job{.written_as = {"7"}};
+  jobs.refill(job, joined);
+  ASSERT_EQ(job.collective_facts.size(), 1);
+  EXPECT_EQ(std::get<Heartbeat>(job.collective_facts.front().what).rank, 0);
+}
+
+TEST(RecentJobs, DropsTheOldestRowsBeyondItsLimit) {
+  RecentJobs jobs(100);
+  for (int step = 0; step < 1000; ++step)
+    jobs.add(std::array{track_of(StepRecord{.rank = 0, .step = step, .time = kNoon + step}, "7")},
+             -kForever);
+  const Catalog catalog = Catalog::built_in();
+  Collector collector(catalog);
+  jobs.tell(collector);
+  const StepRun& run = collector.observed().steps.at("7").runs().begin()->second;
+  EXPECT_THAT(run.size(), ::testing::AllOf(::testing::Ge(75), ::testing::Le(100)));
+  EXPECT_EQ(run.back().step, 999);
 }
 
 }  // namespace
