@@ -126,6 +126,7 @@ bool KeptJoin::serves(const Joined& joined, const std::string& job) const {
   constexpr double kLongestBehind = 60;
   const double age = seconds_since(joined.began);
   if (!is_behind(joined)) {
+    if (job.empty() && joined.recent.from != store_.recent().value().from) return false;
     // Some of what a join works out drifts, such as the timings on its relations. Renewing them is
     // left to the rounds, and takes a hundredth of a core at most.
     const double lifetime = std::max(30.0, 100 * joined.seconds) * (job.empty() ? 1 : 3);
@@ -155,7 +156,7 @@ View KeptJoin::view(const std::string& job, Period period) {
   }
   if (joined->depends_on_question && !job.empty()) joined = join(job);
 
-  View view{joined->snapshot, std::move(period), joined->damage, joined->recent.from};
+  View view{joined->snapshot, std::move(period), joined->damage, store_.recent().value().from};
   if (!job.empty() && !is_fresh(joined) && is_behind(*joined)) {
     view.notes.push_back(
         fmt::format("events and records of the last {} may not be in this answer yet",

@@ -54,6 +54,22 @@ std::optional<int> index_in_value(const Series& series) {
   return index >= 0 && index < kMostGpus ? std::optional(static_cast<int>(index)) : std::nullopt;
 }
 
+// Series lie in order of arrival, and groups in order of labels, so each is far from the last.
+void fetch_after(const SeriesList::Group& group, std::span<const SeriesList::Group> all) {
+  constexpr std::ptrdiff_t kAhead = 4;
+  constexpr size_t kCacheLine = 64;
+  if (&all.back() - &group < 2 * kAhead) return;
+  __builtin_prefetch((&group + 2 * kAhead)->labels);
+  const SeriesList::Group& soon = *(&group + kAhead);
+  const std::string& text = soon.labels->text;
+  for (size_t at = 0; at < text.size(); at += kCacheLine) __builtin_prefetch(&text[at]);
+  for (const SeriesList::Entry& entry : soon.entries) {
+    const auto* const start = reinterpret_cast<const char*>(entry.series);
+    for (const size_t at : {size_t{0}, kCacheLine, sizeof(Series) - 1})
+      __builtin_prefetch(start + at);
+  }
+}
+
 class SeriesJoiner {
  public:
   SeriesJoiner(const KnownSeries& series, Identities& identities, Snapshot& snapshot)
@@ -106,6 +122,7 @@ class SeriesJoiner {
  private:
   template <typename Visit>
   void each_rule(const SeriesList::Group& group, const Visit& visit) const {
+    fetch_after(group, series_.groups());
     for (const SeriesList::Entry& entry : group.entries) {
       for (const MetricRule& rule : series_.rules_for(entry)) {
         if (rule.seen_once && entry.series->count() > 1) continue;

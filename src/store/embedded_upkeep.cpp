@@ -143,7 +143,6 @@ void EmbeddedStore::save_closed() {
 
 void EmbeddedStore::forget_old_samples() {
   const std::scoped_lock closing(closing_);
-  const Time before = floor();
   const Time from = raise_floor();
   const std::shared_ptr<SeriesStore> store = series_->store();
   const std::vector<Series*> all = store->to_tend();
@@ -154,11 +153,8 @@ void EmbeddedStore::forget_old_samples() {
   }
   store->timelines().sweep();
   mostly_lapsed_ = 2 * lapsed > all.size();
-  {
-    const std::scoped_lock writing(writing_);
-    if (follower_) follower_({}, from);
-  }
-  if (from != before) ++news_;
+  const std::scoped_lock writing(writing_);
+  if (follower_) follower_({}, from);
 }
 
 void EmbeddedStore::expire() {
