@@ -19,7 +19,7 @@ namespace yg {
 
 std::vector<Format> cluster_formats() {
   return {
-      {"sacct", sniff_sacct, read_sacct},
+      {"sacct", sniff_sacct, read_sacct, "JobID State"},
       {"squeue", sniff_squeue, read_squeue},
       {"sinfo", sniff_sinfo, read_sinfo},
       {"scontrol", sniff_scontrol, read_scontrol},
@@ -37,11 +37,11 @@ std::vector<Format> cluster_formats() {
       {"ibdev2netdev", sniff_adapter_names, read_adapter_names},
       {"lldp", sniff_lldp, read_lldp},
       {"lldp", sniff_lldp_json, read_lldp_json},
-      {"flows", sniff_flows, read_flows},
-      {"inventory", sniff_inventory_table, read_inventory_table},
+      {"flows", sniff_flows, read_flows, "src dst bytes"},
+      {"inventory", sniff_inventory_table, read_inventory_table, "host rack"},
       {"inventory", sniff_inventory_toml, read_inventory_toml},
       {"outages", sniff_outage_json, read_outage_json},
-      {"outages", sniff_outage_table, read_outage_table},
+      {"outages", sniff_outage_table, read_outage_table, "host state time"},
   };
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/missing_columns.h"
 #include "formats/text/strings.h"
 #include "formats/text/utf16_stream.h"
 #include "model/error.h"
@@ -20,6 +21,8 @@ constexpr size_t kMaxHeadLines = 200'000;
 struct FormatMatch {
   const Format* format = nullptr;
   int score = score::kNo;
+  // Why it fits none, where that can be told.
+  std::string lack;
 };
 
 FormatMatch best_format(std::string_view bytes, std::string_view path) {
@@ -41,6 +44,11 @@ FormatMatch best_format(std::string_view bytes, std::string_view path) {
     const int fit = format.sniff(head);
     if (fit > best.score) best = {&format, fit};
   }
+  // Rows under a header that is not known pass for those of a table with no header.
+  if (best.format == nullptr || (best.score == score::kWeak && best.format->name != "job-log")) {
+    if (std::string lack = describe_missing_column(head); !lack.empty())
+      return {.lack = ": " + std::move(lack)};
+  }
   return best;
 }
 
@@ -55,7 +63,7 @@ void read_decoded(PeekStream& stream, ReadContext& context) {
   }
   if (match.format == nullptr) {
     context.warn(text::trim(head).empty() ? "the file is empty"
-                                          : "not a format that yieldgraph reads");
+                                          : "not a format that yieldgraph reads" + match.lack);
     return;
   }
   context.set_format(match.format->name);

@@ -34,6 +34,8 @@ struct Format {
   int (*sniff)(const Head& head);
   // The stream starts where Head::bytes does. InputError ends the file and becomes a warning.
   void (*read)(ByteStream& stream, ReadContext& context);
+  // For a table: the columns that it needs, with spaces between.
+  std::string_view columns;
 };
 
 std::span<const Format> formats();

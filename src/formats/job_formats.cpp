@@ -15,7 +15,7 @@ std::vector<Format> job_formats() {
   return {
       {"flight-recorder", sniff_flight_recorder, read_flight_recorder},
       {"step-records", sniff_step_records, read_step_records},
-      {"step-table", sniff_step_csv, read_step_csv},
+      {"step-table", sniff_step_csv, read_step_csv, "step step_s"},
       {"job-log", sniff_job_log, read_job_log},
       {"nccl-log", sniff_nccl_log, read_nccl_log},
       {"nccl-plugin", sniff_nccl_plugin, read_step_records},

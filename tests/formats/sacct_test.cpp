@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -91,11 +92,48 @@ TEST(Sacct, NamesEachBadRecordAndGoesOn) {
   const Reading read(
       "jobs",
       "JobID|JobName|Start|NodeList\n1|a\n2|b|05/07/2026|n1\n3|c|None|n[0-99999999]\n4|d|2026-07");
-  EXPECT_THAT(read.jobs, ElementsAre(Field(&JobRecord::id, "2"), Field(&JobRecord::id, "3")));
+  EXPECT_THAT(read.jobs, ElementsAre(Field(&JobRecord::id, "3")));
   EXPECT_THAT(read.report.warnings, ElementsAre(HasSubstr("line 2: the record has 2 fields"),
                                                 HasSubstr("line 3: the start time '05/07/2026'"),
                                                 HasSubstr("more than 200000 hosts"),
                                                 HasSubstr("line 5: the file is truncated")));
+}
+
+TEST(Sacct, ReadsASpreadsheetsDatesWhereTheFileShowsTheirOrder) {
+  const auto table = [](std::string_view first_end, std::string_view second_end) {
+    return Reading("jobs", fmt::format("JobID;State;End\n1;COMPLETED;{}\n2;FAILED;{}\n", first_end,
+                                       second_end));
+  };
+  const auto ends_at = [](Time time) { return Field(&JobRecord::end, time); };
+  for (const auto& [first, second] : {std::pair("05/07/2026 23:31:42", "13/07/2026 00:00"),
+                                      {"7/5/2026 11:31:42 PM", "7/13/2026 12:00 AM"},
+                                      {"05.07.2026 23:31:42", "13.07.2026 00:00"}}) {
+    const Reading read = table(first, second);
+    EXPECT_THAT(read.report.warnings, IsEmpty()) << first;
+    EXPECT_THAT(read.jobs, ElementsAre(ends_at(1783294302), ends_at(1783900800))) << first;
+  }
+  const Reading unclear = table("05/07/2026 23:31:42", "2026-07-13T00:00:00");
+  EXPECT_THAT(unclear.jobs, ElementsAre(Field(&JobRecord::id, "2")));
+  EXPECT_THAT(
+      unclear.report.warnings,
+      ElementsAre(HasSubstr("line 2: the end time '05/07/2026 23:31:42' may have the day or "
+                            "the month first, so the record is dropped")));
+}
+
+TEST(Tables, NameTheColumnThatTheyLack) {
+  for (const auto& [table, column] :
+       {std::pair("step,time,rank\n1,1783294302,0\n", "'step_s'"),
+        {"Steps of run 4\n\nrank;step_s\n0;7.2\n", "'step'"},
+        {"src\tdst\tpackets\nn1\tn2\t7\n", "'bytes'"},
+        {"rack,power_feed\nr1,a\n", "'host'"},
+        {"host,time,reason\nn1,1783294302,fan\n", "'state'"},
+        {"JobName|State|Start|NodeList\na|RUNNING|2026-07-05T23:31:42|n1\n", "'JobID'"}}) {
+    const Reading read("table.csv", table);
+    EXPECT_EQ(read.report.format, kUnknownFormat) << table;
+    EXPECT_THAT(read.report.warnings, ElementsAre(HasSubstr(column))) << table;
+  }
+  EXPECT_THAT(Reading("table.csv", "colour,size\nred,4\n").report.warnings,
+              ElementsAre("not a format that yieldgraph reads"));
 }
 
 TEST(Sacct, AsksForAHeader) {

@@ -29,7 +29,8 @@ std::string_view outage_time(const text::NamedFields& row) {
 
 bool is_outage_header(const text::NamedFields& header) {
   return !outage_host(header).empty() && !outage_word(header).empty() &&
-         !outage_time(header).empty() && header.any({"jobid", "job", "partition"}).empty();
+         !outage_time(header).empty() &&
+         header.any({"jobid", "job", "jobname", "partition"}).empty();
 }
 
 // kUp for the end of an outage.

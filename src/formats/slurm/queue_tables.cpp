@@ -19,7 +19,7 @@ bool is_squeue_header(const text::NamedFields& header) {
 }
 
 bool is_sinfo_header(const text::NamedFields& header) {
-  return header.any({"jobid", "jobidraw"}).empty() &&
+  return header.any({"jobid", "jobidraw", "jobname", "start", "end", "elapsed"}).empty() &&
          !header.any({"nodelist", "hostnames"}).empty() && !header.any({"state", "reason"}).empty();
 }
 

@@ -47,19 +47,21 @@ class SacctReader {
   // Short ranges stand for many names, so the sum over a file has a limit too.
   static constexpr uint64_t kMaxHostMentions = 50'000'000;
   static constexpr size_t kMaxDistinctHosts = 1'000'000;
+  static constexpr size_t kMaxWaitingRows = 100'000;
 
   SacctReader(ByteStream& stream, ReadContext& context)
       : context_(context), lines_(stream, context) {}
 
   void run() {
     for (std::string_view line; lines_.next(line);) read_line(line);
+    read_waiting_rows();
     drop_partial(lines_.cut_off());
     if (!layout_) {
       throw InputError("the table has no header line; run sacct without -n (--noheader)");
     }
     context_.counts().jobs = jobs_.size();
     if (layout_->column("nodelist")) context_.counts().hosts = hosts_.size();
-    if (jobs_.empty())
+    if (!saw_job_)
       context_.warn(saw_step_ ? "it lists job steps only, and no job" : "it lists no job");
   }
 
@@ -73,6 +75,7 @@ class SacctReader {
     }
     if (auto layout = parse_sacct_header(line)) {
       drop_partial(false);
+      read_waiting_rows();
       layout_ = std::move(layout);
       return;
     }
@@ -133,19 +136,38 @@ class SacctReader {
       context_.warn(first_line_, fmt::format("'{}' is not a job id", text::excerpt(row.id())));
       return;
     }
+    if (date_order_ == text::DateOrder::kUnknown) {
+      const auto order = row.date_order();
+      date_order_ = order.value_or(date_order_);
+      if (order != text::DateOrder::kUnknown && order) read_waiting_rows();
+      if (order == text::DateOrder::kUnknown && waiting_.size() < kMaxWaitingRows) {
+        waiting_.emplace_back(first_line_, row);
+        return;
+      }
+    }
+    add_job(first_line_, row);
+    if (lines_.cut_off() && !row.is_step()) {
+      lines_.warn("the file has no final line end; if it is truncated, the last field is wrong");
+    }
+  }
+
+  void read_waiting_rows() {
+    for (const auto& [line, row] : std::exchange(waiting_, {})) add_job(line, row);
+  }
+
+  void add_job(int64_t line, const SacctRow& row) {
     std::vector<std::string> problems;
-    const JobRecord job = row.to_job(context_.zone(), problems);
-    count_hosts(job);
+    const auto job = row.to_job(context_.zone(), date_order_, problems);
+    if (job) count_hosts(*job);
     if (row.is_step()) {
       saw_step_ = true;
       return;
     }
-    for (const std::string& problem : problems) context_.warn(first_line_, problem);
-    if (lines_.cut_off()) {
-      lines_.warn("the file has no final line end; if it is truncated, the last field is wrong");
-    }
-    jobs_.insert(job.id);
-    context_.sink().add(job);
+    for (const std::string& problem : problems) context_.warn(line, problem);
+    saw_job_ = true;
+    if (!job) return;
+    jobs_.insert(job->id);
+    context_.sink().add(*job);
   }
 
   void count_hosts(const JobRecord& job) {
@@ -171,6 +193,10 @@ class SacctReader {
   std::unordered_set<std::string> hosts_;
   uint64_t host_mentions_ = 0;
   bool saw_step_ = false;
+  bool saw_job_ = false;
+  text::DateOrder date_order_ = text::DateOrder::kUnknown;
+  // With their lines: rows whose dates can be read only once another has shown the order.
+  std::vector<std::pair<int64_t, SacctRow>> waiting_;
 };
 
 }  // namespace

@@ -14,11 +14,13 @@
 namespace yg {
 namespace {
 
-// The default form, or Unix seconds as SLURM_TIME_FORMAT=%s gives.
-std::optional<Time> parse_sacct_time(std::string_view value, const TimeZone& zone) {
+// The default form, Unix seconds as SLURM_TIME_FORMAT=%s gives, or a spreadsheet's.
+std::optional<Time> parse_sacct_time(std::string_view value, const TimeZone& zone,
+                                     text::DateOrder order) {
   constexpr size_t kUnixDigits = 10;
   if (value.size() == kUnixDigits && text::all_digits(value)) return text::to_number(value);
-  return parse_timestamp(value, zone);
+  const auto time = parse_timestamp(value, zone);
+  return time ? time : text::parse_local_date(value, order, zone);
 }
 
 }  // namespace
@@ -62,7 +64,10 @@ bool SacctRow::is_sensible() const {
   const std::string_view tres = (*this)["alloctres"];
   if (!tres.empty() && !text::contains(tres, "=")) return false;
   std::vector<std::string> problems;
-  static_cast<void>(to_job(TimeZone(), problems));
+  static_cast<void>(
+      to_job(TimeZone(),
+             std::max(date_order().value_or(text::DateOrder::kUnknown), text::DateOrder::kDayFirst),
+             problems));
   return problems.empty();
 }
 
@@ -75,15 +80,30 @@ std::string_view SacctRow::id() const {
   return (*this)[layout_->column("jobid") ? "jobid" : "jobidraw"];
 }
 
-JobRecord SacctRow::to_job(const TimeZone& zone, std::vector<std::string>& problems) const {
+std::optional<text::DateOrder> SacctRow::date_order() const {
+  std::optional<text::DateOrder> order;
+  for (const std::string_view column : {"submit", "start", "end"})
+    order = std::max(order, text::order_of_local_date((*this)[column]));
+  return order;
+}
+
+std::optional<JobRecord> SacctRow::to_job(const TimeZone& zone, text::DateOrder order,
+                                          std::vector<std::string>& problems) const {
   const SacctRow& row = *this;
+  bool placed = true;
   const auto time_in = [&](std::string_view column) -> std::optional<Time> {
     if (is_slurm_blank(row[column])) return std::nullopt;
-    const auto time = parse_sacct_time(row[column], zone);
-    if (!time) {
-      problems.push_back(fmt::format("the {} time '{}' is not in the form 2026-07-30T23:24:42",
-                                     column, text::excerpt(row[column])));
-    }
+    const auto time = parse_sacct_time(row[column], zone, order);
+    if (time || !placed) return time;
+    placed = column == "submit";
+    const bool two_ways = order == text::DateOrder::kUnknown &&
+                          text::order_of_local_date(row[column]) == text::DateOrder::kUnknown;
+    problems.push_back(
+        fmt::format("the {} time '{}' {}{}; write it as 2026-07-30T23:24:42, as "
+                    "SLURM_TIME_FORMAT=standard does",
+                    column, text::excerpt(row[column]),
+                    two_ways ? "may have the day or the month first" : "cannot be read",
+                    placed ? "" : ", so the record is dropped"));
     return time;
   };
   JobRecord job{.id = text::printable(id()),
@@ -97,6 +117,7 @@ JobRecord SacctRow::to_job(const TimeZone& zone, std::vector<std::string>& probl
                 .start = time_in("start"),
                 .end = time_in("end"),
                 .gpu_count = gpus_in_tres(row["alloctres"])};
+  if (!placed) return std::nullopt;
   if (const auto raw = row["jobidraw"]; !raw.empty() && raw != id()) job.aliases.emplace_back(raw);
   if (job.state == JobState::kUnknown && !job.state_text.empty()) {
     problems.push_back(fmt::format("'{}' is not a job state", text::excerpt(job.state_text)));

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/text/local_dates.h"
 #include "formats/text/table_layout.h"
 #include "model/observations.h"
 
@@ -27,8 +28,13 @@ class SacctRow {
   [[nodiscard]] std::string_view id() const;
   [[nodiscard]] bool is_step() const { return id().find('.') != std::string_view::npos; }
 
-  // A value that cannot be read is left out and named in `problems`.
-  [[nodiscard]] JobRecord to_job(const TimeZone& zone, std::vector<std::string>& problems) const;
+  // What its dates prove, where they have the year last.
+  [[nodiscard]] std::optional<text::DateOrder> date_order() const;
+
+  // A value that cannot be read is left out and named in `problems`. Nothing where that is its
+  // start or its end, since the job would then seem to hold its hosts at all times.
+  [[nodiscard]] std::optional<JobRecord> to_job(const TimeZone& zone, text::DateOrder order,
+                                                std::vector<std::string>& problems) const;
 
  private:
   [[nodiscard]] bool is_sensible() const;

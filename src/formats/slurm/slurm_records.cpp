@@ -163,6 +163,11 @@ void SlurmRecords::add_job(const text::NamedFields& fields, int64_t line) {
   if (job.state != JobState::kPending) {
     job.start = time_in(fields["starttime"], line);
     if (job.state != JobState::kRunning) job.end = time_in(fields["endtime"], line);
+    const std::string_view end = fields["endtime"];
+    if (job.state >= JobState::kCompleted && !job.end && !is_slurm_blank(end) && end != "0") {
+      warn(line, fmt::format("job {} is dropped, since its end is not known", job.id));
+      return;
+    }
     read_gpus(fields, job, line);
   }
   count_job(job.id);
