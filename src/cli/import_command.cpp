@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "answers/nameless_watch.h"
 #include "answers/take_in.h"
 #include "cli/backfill.h"
 #include "cli/commands.h"
@@ -56,8 +57,10 @@ Imported import_to_folder(const ImportRequest& request) {
       store.emplace(request.store.data.empty() ? ServerConfig().data : request.store.data,
                     Database::Access::kWrite);
     const auto read = [&](Sink& sink) {
-      std::ranges::move(read_paths({&listed.file.path, 1}, options, sink),
-                        std::back_inserter(imported.files));
+      NamelessWatch watch(sink);
+      std::vector<FileReport> files = read_paths({&listed.file.path, 1}, options, watch);
+      if (request.job.empty()) watch.warn_in(files);
+      std::ranges::move(files, std::back_inserter(imported.files));
     };
     for (const std::string& refusal : take_in(*store, catalog, {.job = request.job}, read)) {
       imported.refusals.push_back(listed.file.path + ": " + refusal);

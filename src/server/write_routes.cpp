@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "answers/nameless_watch.h"
 #include "model/error.h"
 #include "report/json.h"
 #include "report/json_values.h"
@@ -81,8 +82,10 @@ HttpResponse import_file(Service& service, const HttpRequest& request) {
   std::vector<FileReport> files;
   const auto read = [&](Sink& sink) {
     StoredBytes stream(request.body);
-    JobOutputSink filter(sink);
-    files = unpack_and_read(stream, file, zone, only ? filter : sink);
+    NamelessWatch watch(sink);
+    JobOutputSink filter(watch);
+    files = unpack_and_read(stream, file, zone, only ? static_cast<Sink&>(filter) : watch);
+    if (delivery.job.empty()) watch.warn_in(files);
     if (only && !filter.passed_any()) throw InputError("nothing in it is a job's own output");
     // Thrown here, so that what cannot be read does not end what its source said before.
     if (std::ranges::count(files, kUnknownFormat, &FileReport::format) < std::ssize(files)) return;

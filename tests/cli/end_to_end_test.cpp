@@ -154,6 +154,15 @@ TEST(Inspect, AnUnknownFileIsAnAnswer) {
   EXPECT_EQ(answer_to({"inspect", "LICENSE"}).at("files").at(0).at("format"), "unknown");
 }
 
+TEST(Import, WarnsOfRecordsThatNameNoJob) {
+  const Scratch scratch;
+  scratch.write("steps.jsonl", "{\"step\":1,\"time\":1783294302,\"step_s\":7}\n");
+  Arguments call = {"import", scratch.path("steps.jsonl"), "--data", scratch.path("data")};
+  EXPECT_THAT(yieldgraph(call).err, HasSubstr("name no job"));
+  call.insert(call.end(), {"--job", "7"});
+  EXPECT_EQ(yieldgraph(call).err, "");
+}
+
 TEST(Simulate, WritesAnIncidentThatCanBeDiagnosed) {
   const Scratch scratch;
   const std::string folder = scratch.path("a job");
