@@ -353,6 +353,8 @@ CLI::App* add_simulate(CLI::App& app, SimulateRequest& request) {
       ->type_name("LEVEL");
   command->add_option("--fabric", options.fabric, "random, infiniband, ethernet")
       ->type_name("KIND");
+  command->add_flag("--requeue", options.requeue,
+                    "End the job, and start it again from a checkpoint");
   command->add_flag("--list-faults", request.list_faults, "Print the faults' names, and stop");
   return command;
 }

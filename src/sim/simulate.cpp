@@ -7,6 +7,7 @@
 #include "model/error.h"
 #include "sim/faults/decoys.h"
 #include "sim/faults/injection.h"
+#include "sim/faults/requeue.h"
 #include "sim/output/files.h"
 #include "sim/output/output_file.h"
 #include "sim/plan.h"
@@ -62,6 +63,7 @@ SimulationSummary simulate(const SimulationOptions& options) {
   sim::World world = sim::build_world(plan.setup, options.seed);
   const std::vector<std::string> decoys = sim::plant_decoys(world, plan.faults.empty());
   const std::vector<sim::Planted> faults = sim::plant_faults(world, plan.faults, plan.shape);
+  if (options.requeue) sim::plant_requeue(world);
   const sim::Timeline timeline(world.job, world.period.to, world.random.named("steps"));
   write_incident(world, timeline, folder);
 

@@ -16,6 +16,7 @@ struct SimulationOptions {
   std::string shape = "random";     // or one of shape_names()
   std::string evidence = "random";  // or "steps", "log", "exporters", "defaults"
   std::string fabric = "random";    // or "infiniband", "ethernet"
+  bool requeue = false;             // the job is ended, and starts again from its last checkpoint
 };
 
 struct SimulationSummary {

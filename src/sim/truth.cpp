@@ -27,7 +27,9 @@ double lost_gpu_hours(const Incident& incident) {
     seconds += step.lost_s * seen / step.length();
   }
   if (world.job.stall) {
-    seconds += world.period.clipped_to({steps.back().end(), world.job.allocation.held.to}).length();
+    seconds +=
+        world.period.clipped_to({incident.timeline.stopped_at(), world.job.allocation.held.to})
+            .length();
   }
   return std::round(seconds * world.job.ranks / 3.6) / 1000;
 }
@@ -35,30 +37,42 @@ double lost_gpu_hours(const Incident& incident) {
 // Where the job's GPU-hours within the data went, in the terms of docs/yield.md.
 TruthJson describe_ledger(const Incident& incident) {
   const Job& job = incident.world.job;
-  const Interval held = incident.world.period.clipped_to(job.allocation.held);
-  const std::vector<Step>& steps = incident.timeline.steps();
+  const Interval period = incident.world.period;
+  Interval held = period.clipped_to(job.allocation.held);
+  double reserved = held.length();
   std::map<std::string, double> lost;
   lost["startup"] = held.clipped_to({held.from, job.first_step_at}).length();
-  for (const Step& step : steps) {
+  lost[job.stall ? "hung" : "idle"] =
+      held.clipped_to({incident.timeline.stopped_at(), held.to}).length();
+  if (job.requeue) {
+    const Interval again = period.clipped_to(job.requeue->allocation.held);
+    lost["startup"] += job.requeue->first_step_at - again.from;
+    reserved += again.length();
+    held.to = again.to;
+  }
+  double sound_s = 0;
+  double batches = 0;
+  for (const Step& step : incident.timeline.steps()) {
+    const StepExcess& excess = step.excess;
     const Time trained = step.start + step.training_s;
     const double seen = held.clipped_to({step.start, trained}).length() / step.training_s;
-    lost["startup"] += seen * step.excess.compiling_s;
-    lost["data_wait"] += seen * step.excess.data_s;
-    lost["communication"] += seen * step.excess.transfer_s;
-    lost["straggler_wait"] += seen * step.excess.straggler_s;
-    lost["slow_compute"] += seen * step.excess.compute_s;
+    const double sound = step.training_s - excess.compiling_s - excess.data_s - excess.transfer_s -
+                         excess.straggler_s - excess.compute_s;
+    sound_s += sound;
+    batches += step.batch;
+    lost["startup"] += seen * excess.compiling_s;
+    lost["data_wait"] += seen * excess.data_s;
+    lost["communication"] += seen * excess.transfer_s;
+    lost["straggler_wait"] += seen * excess.straggler_s;
+    lost["slow_compute"] += seen * excess.compute_s;
     lost["checkpoint"] += held.clipped_to({trained, step.end()}).length();
+    if (step.redone) lost["redone"] += seen * sound;
   }
-  const Time last = steps.empty() ? job.first_step_at : steps.back().end();
-  lost[job.stall ? "hung" : "idle"] = held.clipped_to({last, held.to}).length();
   const double hours = job.ranks / 3600.0;
-  double useful = held.length() * hours;
+  double useful = reserved * hours;
   for (auto& [kind, amount] : lost) useful -= amount *= hours;
-  return {{"from", held.from},
-          {"to", held.to},
-          {"reserved_gpu_hours", held.length() * hours},
-          {"useful_gpu_hours", useful},
-          {"lost", lost}};
+  return {{"from", held.from},          {"to", held.to}, {"reserved_gpu_hours", reserved * hours},
+          {"useful_gpu_hours", useful}, {"lost", lost},  {"sound_step_s", sound_s / batches}};
 }
 
 // The loss can be known where step times are, along with what they would have been: from the
@@ -139,6 +153,11 @@ std::string describe_truth(const Incident& incident) {
   truth["phase"] = phase ? TruthJson(name_of(*phase)) : TruthJson();
   add_onset(truth, incident);
   truth["lost_gpu_hours"] = loss_is_knowable(incident) ? TruthJson(lost) : TruthJson();
+  // A diagnosis is about the last attempt, which is not the one that the fault was planted in.
+  if (incident.world.job.requeue) {
+    for (const char* key : {"verdict", "causes", "drain", "phase", "onset", "lost_gpu_hours"})
+      truth[key] = nullptr;
+  }
   truth["fault"] = names.empty() ? "none" : names;
   truth["shape"] =
       names.empty() ? TruthJson() : TruthJson(kShapeNames.at(static_cast<size_t>(plan.shape)));

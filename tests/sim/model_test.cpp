@@ -6,6 +6,7 @@
 
 #include "model/error.h"
 #include "sim/faults/injection.h"
+#include "sim/faults/requeue.h"
 #include "sim/incident_files.h"
 #include "sim/plan.h"
 #include "sim/world/timeline.h"
@@ -108,6 +109,25 @@ TEST(Model, ALossFromTheStartShowsAgainstTheAverageRank) {
       }
       EXPECT_GT(lead / spent, 0.11) << fault << " seed " << seed;
     }
+  }
+}
+
+TEST(Model, ARequeueRepeatsTheStepsSinceTheLastSave) {
+  for (uint64_t seed = 0; seed < 20; ++seed) {
+    const Plan plan =
+        make_plan(small(seed % 2 == 0 ? "dead-host" : "thermal", "random", "steps", seed));
+    World world = build_world(plan.setup, seed);
+    plant_faults(world, plan.faults, plan.shape);
+    plant_requeue(world);
+    const Timeline timeline = run(world);
+    std::vector<int> kept;
+    for (const Step& step : timeline.steps()) {
+      EXPECT_FALSE(step.redone && step.checkpoint_s > 0);
+      if (!step.redone) kept.push_back(step.number);
+    }
+    EXPECT_GT(timeline.steps().back().start, world.job.allocation.held.to);
+    EXPECT_EQ(std::ranges::adjacent_find(kept, [](int a, int b) { return b != a + 1; }),
+              kept.end());
   }
 }
 

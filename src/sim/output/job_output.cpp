@@ -15,6 +15,12 @@ std::string log_time(Time time) { return TimeZone().format(std::floor(time), "%Y
 void write_last_words(OutputFile& out, const World& world) {
   const Job& job = world.job;
   if (job.allocation.held.to > world.period.to) return;
+  if (job.requeue && !job.stall) {
+    out.print("slurmstepd: error: *** JOB {} ON {} CANCELLED AT {} DUE TO PREEMPTION ***\n",
+              job.allocation.id, world.cluster.host_name_of_rank(0),
+              TimeZone().format(job.allocation.held.to, "%Y-%m-%dT%H:%M:%S"));
+    return;
+  }
   if (!job.stall) {
     out.print("[after training is done] datetime: {} \n", log_time(job.allocation.held.to));
     return;
@@ -91,6 +97,10 @@ void write_megatron_log(const World& world, const Timeline& timeline, const Fold
   for (const Step& step : timeline.steps()) {
     const int64_t batch = std::llround(static_cast<double>(first_batch) * step.batch);
     const Time trained = step.start + step.training_s;
+    if (step.compiles && step.start > job.first_step_at) {
+      write_last_words(out, world);
+      timer_s = timed = 0;
+    }
     samples += batch;
     timer_s += step.training_s;
     ++timed;
@@ -112,7 +122,7 @@ void write_megatron_log(const World& world, const Timeline& timeline, const Fold
     out.print("  successfully saved checkpoint from iteration {:7} to {}\n", step.number,
               job.checkpoint_folder());
   }
-  write_last_words(out, world);
+  if (!job.requeue) write_last_words(out, world);
   out.close();
 }
 

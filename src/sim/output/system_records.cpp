@@ -50,6 +50,8 @@ void write_sacct(const World& world, const Folder& folder) {
   if (world.previous.id != 0)
     write_allocation(out, world, world.previous, "ablation", 3, cluster.job_hosts);
   write_allocation(out, world, world.job.allocation, "pretrain", 1, cluster.job_hosts);
+  if (world.job.requeue)
+    write_allocation(out, world, world.job.requeue->allocation, "pretrain", 1, cluster.job_hosts);
   write_allocation(out, world, world.neighbour, "finetune", 2,
                    cluster.hosts_of(Tenant::kNeighbour));
   out.close();

@@ -1,5 +1,7 @@
 #include "sim/world/disturbances.h"
 
+#include <algorithm>
+
 namespace yg::sim {
 
 double Disturbance::applied_to(double value, double level) const {
@@ -28,6 +30,14 @@ std::span<const Disturbance> Disturbances::of(Sensor sensor, int component) cons
   const auto found = by_sensor_.find({sensor, component});
   if (found == by_sensor_.end()) return {};
   return found->second;
+}
+
+void Disturbances::mend(const Interval& began) {
+  for (auto& [place, all] : by_sensor_) {
+    for (Disturbance& each : all) {
+      if (began.contains(each.course.start)) each.course.end = std::min(each.course.end, began.to);
+    }
+  }
 }
 
 double Disturbances::reading(Sensor sensor, int component, Time time, double sound) const {

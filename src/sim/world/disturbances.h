@@ -102,6 +102,8 @@ class Disturbances {
   [[nodiscard]] std::span<const Disturbance> of(Sensor sensor, int component) const;
   // A gauge that would otherwise read `sound`.
   [[nodiscard]] double reading(Sensor sensor, int component, Time time, double sound) const;
+  // Ends all that began within `began`, at its end.
+  void mend(const Interval& began);
 
  private:
   std::map<std::pair<Sensor, int>, std::vector<Disturbance>> by_sensor_;

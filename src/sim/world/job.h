@@ -60,6 +60,12 @@ struct Stall {
   std::string error;  // what the first of the ranks prints, should the job crash
 };
 
+// A second attempt on the same hosts, from the first one's last checkpoint.
+struct Requeue {
+  Allocation allocation;
+  Time first_step_at = 0;
+};
+
 // Coefficients of variation.
 struct Noise {
   double step = 0;  // common to all ranks
@@ -92,6 +98,7 @@ struct Job {
   std::vector<double> compute_factor;  // by rank: its GPU's speed and its stage's share
   std::vector<Delay> delays;
   std::optional<Stall> stall;
+  std::optional<Requeue> requeue;
 
   [[nodiscard]] double usual_step_s() const { return data_s + compute_s + transfer_s; }
   [[nodiscard]] int hosts() const { return ranks / kGpusPerHost; }

@@ -71,11 +71,12 @@ std::vector<Load> load_of_gpu(const World& world, const Timeline& timeline, int 
 
   sum.add(kAnotherJob, world.previous.held);
   sum.add(kHeld, job.allocation.held);
+  if (job.requeue) sum.add(kHeld, job.requeue->allocation.held);
   const int rank = host.first_rank + gpu % kGpusPerHost;
   for (const Step& step : timeline.steps()) add_step(sum, job, step, timeline.work(step, rank));
   if (job.stall) {
     const bool absent = job.stall->kind == Stall::Kind::kAbsent && job.stall->ranks.contains(rank);
-    if (!absent) sum.add(kSpinning, {timeline.steps().back().end(), job.allocation.held.to});
+    if (!absent) sum.add(kSpinning, {timeline.stopped_at(), job.allocation.held.to});
   }
   return sum.take();
 }

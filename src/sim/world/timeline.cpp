@@ -22,9 +22,18 @@ struct Slowest {
 Timeline::Timeline(const Job& job, Time end, Random random)
     : job_(job), rank_noise_(random.at(1)), step_noise_(random.at(2)), targets_(random.at(3)) {
   const Time stop = job.stall ? job.stall->time : job.allocation.held.to;
-  Time now = job.first_step_at;
-  for (int number = job.first_step; now < end; ++number) {
-    const Step step = run_step(number, now);
+  run_attempt(job.first_step, job.first_step == 1, job.first_step_at, stop, end);
+  stopped_at_ = steps_.empty() ? job.first_step_at : steps_.back().end();
+  if (!job.requeue) return;
+  const int last = steps_.empty() ? job.first_step - 1 : steps_.back().number;
+  const int saved = last - last % job.checkpoint_every;
+  for (Step& step : steps_) step.redone = step.number > saved;
+  run_attempt(saved + 1, true, job.requeue->first_step_at, kForever, end);
+}
+
+void Timeline::run_attempt(int number, bool compiles, Time start, Time stop, Time end) {
+  for (Time now = start; now < end; ++number) {
+    const Step step = run_step(number, now, compiles && now == start);
     if (step.end() > stop) break;
     steps_.push_back(step);
     now = step.end();
@@ -51,10 +60,11 @@ double Timeline::slack_s(const Ranks& ranks) const {
   return sum / kTrials;
 }
 
-Step Timeline::run_step(int number, Time start) const {
+Step Timeline::run_step(int number, Time start, bool compiles) const {
   Step step{.number = number,
             .start = start,
-            .batch = number >= job_.larger_batch_from ? job_.larger_batch : 1};
+            .batch = number >= job_.larger_batch_from ? job_.larger_batch : 1,
+            .compiles = compiles};
   Slowest twin;
   Slowest actual;
   // With only the delays in compute.
@@ -101,8 +111,8 @@ RankWork Timeline::sound_work(const Step& step, int rank) const {
   RankWork work;
   work.data_s = job_.data_s * scale * own.jitter(0.12);
   work.tensor_s = job_.compute_s * scale * job_.compute_factor[rank] * own.jitter(job_.noise.rank);
-  // The very first step compiles its kernels.
-  work.paused_s = step.number == 1 ? 2 * job_.compute_s : 0;
+  // The first step compiles its kernels.
+  work.paused_s = step.compiles ? 2 * job_.compute_s : 0;
   work.compute_s = work.tensor_s + work.paused_s;
   if (step.number % job_.checkpoint_every == 0) {
     work.checkpoint_s = job_.checkpoint_s * common.jitter(0.05) * own.jitter(0.02);

@@ -35,6 +35,8 @@ struct Step {
   double checkpoint_s = 0;  // the slowest rank's, after training_s
   double lost_s = 0;        // against the same step, with the same noise, with no fault
   StepExcess excess;
+  bool compiles = false;  // it is the first of its attempt
+  bool redone = false;    // the requeue throws it away
 
   [[nodiscard]] double length() const { return training_s + checkpoint_s; }
   [[nodiscard]] Time end() const { return start + length(); }
@@ -50,12 +52,16 @@ class Timeline {
   Timeline(const Job& job, Time end, Random random);
 
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  // When the last step of the first attempt ended.
+  [[nodiscard]] Time stopped_at() const { return stopped_at_; }
   [[nodiscard]] RankWork work(const Step& step, int rank) const;
   // How much later the last of `ranks` could usually arrive, at no cost to the job.
   [[nodiscard]] double slack_s(const Ranks& ranks) const;
 
  private:
-  [[nodiscard]] Step run_step(int number, Time start) const;
+  // From `start`, until a step would end after `stop` or begin after `end`.
+  void run_attempt(int number, bool compiles, Time start, Time stop, Time end);
+  [[nodiscard]] Step run_step(int number, Time start, bool compiles) const;
   [[nodiscard]] RankWork sound_work(const Step& step, int rank) const;
   [[nodiscard]] RankWork delayed(RankWork work, const Step& step, int rank) const;
   [[nodiscard]] double share_of(const Delay& delay, const Step& step, int rank) const;
@@ -65,6 +71,7 @@ class Timeline {
   Random step_noise_;
   Random targets_;
   std::vector<Step> steps_;
+  Time stopped_at_ = 0;
 };
 
 }  // namespace yg::sim
