@@ -37,10 +37,11 @@ void list_findings(const Scope& scope, const Examination& examination, Diagnosis
       }
     }
   }
-  // A guess from one symptom gives way to what the counters say about another.
+  // A guess from one symptom gives way to what the counters say about another, unless it is
+  // back-pressure, which is held at the bound.
   std::ranges::stable_partition(causes, [&](const Finding* finding) {
     return finding == causes.front() ? finding->score >= kFirmScore
-                                     : !finding->anomalies.empty() && finding->score >= kFirmScore;
+                                     : !finding->anomalies.empty() && finding->score > kFirmScore;
   });
   causes.resize(std::min(causes.size(), kMostCauses));
   double ceiling = 1;
@@ -139,7 +140,13 @@ Diagnosis ExaminedJob::diagnose(std::optional<double> window) {
   state_verdict(scope, examination, diagnosis);
   list_findings(scope, examination, diagnosis);
   diagnosis.blind_spots = find_blind_spots(scope, examination.has_rank_times, diagnosis.phase);
-  if (const auto& mismatch = state_->mismatch) {
+  if (const auto& mismatch = state_->mismatch; mismatch && mismatch->earlier_job) {
+    diagnosis.blind_spots.insert(
+        diagnosis.blind_spots.begin(),
+        {"period", mismatch->message, "Give data for the job's own time."});
+    if (diagnosis.verdict == Verdict::kUnknown)
+      diagnosis.summary = "it ended before the metrics begin";
+  } else if (mismatch) {
     diagnosis.warnings.push_back(mismatch->message);
     diagnosis.blind_spots.insert(
         diagnosis.blind_spots.begin(),

@@ -78,6 +78,14 @@ bool is_settled(const Trouble& trouble, Basis basis) {
   return !trouble.slowdown.tentative && best_score(trouble) >= 0.6;
 }
 
+// The largest may be doubtful in itself, if it has a sound cause and another is beyond doubt.
+bool are_settled(const std::vector<Trouble>& troubles, Basis basis) {
+  const auto settled = [&](const Trouble& trouble) { return is_settled(trouble, basis); };
+  return !troubles.empty() && (settled(troubles.front()) ||
+                               (basis == Basis::kExporters && best_score(troubles.front()) >= 0.6 &&
+                                std::ranges::any_of(troubles, settled)));
+}
+
 // Its best cause is sound, and has no part in the other trouble.
 bool stands_apart(const Trouble& trouble, const Trouble& other) {
   return best_score(trouble) >= 0.6 &&
@@ -119,8 +127,7 @@ class Examiner {
     if (result_.stop) result_.stop_findings = explain_stop(scope_, *result_.stop);
     for (Slowdown& slowdown : find_slowdowns(result_.pace, find_levels(result_.pace)))
       consider(std::move(slowdown));
-    if (!result_.stop &&
-        (result_.troubles.empty() || !is_settled(result_.troubles.front(), result_.pace.basis))) {
+    if (!result_.stop && !are_settled(result_.troubles, result_.pace.basis)) {
       list_harmless();
       consider_spells();
       if (result_.troubles.empty()) consider_shared_throttling();

@@ -64,6 +64,19 @@ std::string zone_advice(const TimeZone& zone) {
       zone.name());
 }
 
+// It ended moments before `first`, or it ended well and made way for a job that was running then.
+bool simply_came_earlier(const Snapshot& snapshot, const Job& job, Time first) {
+  constexpr double kMoments = 300;
+  const Attempt& last = job.attempts.back();
+  if (last.period.to > first) return false;
+  if (first - last.period.to <= kMoments) return true;
+  if (last.state == JobState::kFailed) return false;
+  return std::ranges::any_of(
+      snapshot.graph.from(last.entity, RelationKind::kHolds), [&](const Relation& held) {
+        return !snapshot.graph.to(held.target, RelationKind::kHolds, {first, first + 1}).empty();
+      });
+}
+
 }  // namespace
 
 Scope scope_of(const Snapshot& snapshot, const Job* job, const Period& period) {
@@ -105,6 +118,11 @@ std::optional<ClockMismatch> find_clock_mismatch(const Snapshot& snapshot, const
   if (job.attempts.front().scheduled && std::isfinite(life.from) &&
       distance_between(life, absolute) > 0) {
     const double distance = distance_between(life, absolute);
+    if (records.empty() && simply_came_earlier(snapshot, job, absolute.from)) {
+      return ClockMismatch{fmt::format("Job {} ended {} before the metrics begin.", job.id,
+                                       describe_duration(distance)),
+                           true, true};
+    }
     return ClockMismatch{
         fmt::format("The scheduler has job {} running {}, which misses {} ({}) by {}.{}{}", job.id,
                     describe_period(life, zone), what, describe_period(absolute, zone),

@@ -30,6 +30,8 @@ struct ClockMismatch {
   std::string message;
   // If not, it is the job's log, and the rest still holds together.
   bool scheduler = false;
+  // The job simply seems to have ended before the data begins, so no zone is blamed.
+  bool earlier_job = false;
 };
 std::optional<ClockMismatch> find_clock_mismatch(const Snapshot& snapshot, const Job& job,
                                                  const TimeZone& zone);

@@ -158,6 +158,19 @@ std::vector<double> across(std::span<const std::vector<double>> rows, double sha
   return result;
 }
 
+std::vector<double> mean_across(std::span<const std::vector<double>> rows, size_t length) {
+  std::vector<double> means(length);
+  std::vector<double> column;
+  for (size_t place = 0; place < length; ++place) {
+    column.clear();
+    for (const std::vector<double>& row : rows) {
+      if (!row.empty()) column.push_back(row[place]);
+    }
+    means[place] = mean(column);
+  }
+  return means;
+}
+
 std::vector<double> where(std::span<const double> values, const std::vector<bool>& mask) {
   std::vector<double> kept;
   kept.reserve(values.size());

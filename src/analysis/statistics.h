@@ -25,6 +25,7 @@ std::vector<double> running_median(std::span<const double> values, size_t half);
 
 // For each position, a quantile across the rows. Empty rows are skipped.
 std::vector<double> across(std::span<const std::vector<double>> rows, double share = 0.5);
+std::vector<double> mean_across(std::span<const std::vector<double>> rows, size_t length);
 
 // The values at the places where `mask` is set.
 std::vector<double> where(std::span<const double> values, const std::vector<bool>& mask);

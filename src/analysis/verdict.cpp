@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/causes/failed_transfers.h"
 #include "analysis/statistics.h"
 #include "model/quantity.h"
 
@@ -175,6 +176,7 @@ void state_stop(const Scope& scope, const Examination& examination, Diagnosis& d
     diagnosis.summary = fmt::format("it hung, with {}, and then ended as {}", stop.summary,
                                     scope.attempt().state_text);
   }
+  diagnosis.summary += describe_failed_transfers(scope, stop);
   if (stop.basis != Basis::kNone) diagnosis.basis = stop.basis;
   diagnosis.onset = stop.since;
   // A log line gives the time more exactly than the last sign of progress does.

@@ -6,6 +6,7 @@
 #include "ingest/joins.h"
 #include "ingest/placement.h"
 #include "ingest/pod_jobs.h"
+#include "model/failed_transfer.h"
 
 namespace yg {
 namespace {
@@ -231,7 +232,12 @@ void join_jobs(Observed& observed, std::span<const JobLabel> written_labels,
       job.written_as.insert(entry.first);
     });
   }
-  for (const JobEvent& event : observed.job_events) {
+  for (JobEvent event : observed.job_events) {
+    if (const auto transfer = failed_transfer_in(event.text); transfer && !event.host.empty()) {
+      event.host = identities.names().resolve(event.host);
+      const std::string peer = identities.names().resolve(transfer->peer);
+      if (peer != transfer->peer) name_peer(event.text, peer);
+    }
     joiner.each_named(named(event.job), [&](Job& job) { job.events.push_back(event); });
   }
   for (const CollectiveDump& dump : observed.dumps) {

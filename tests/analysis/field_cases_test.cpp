@@ -1,5 +1,6 @@
 // Cases that have tripped operators in the field.
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -11,6 +12,7 @@ namespace {
 
 using ::testing::Contains;
 using ::testing::ElementsAre;
+using ::testing::Field;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
@@ -221,6 +223,66 @@ TEST(FieldCase, PortErrorsOnManyHostsPointToTheirSwitch) {
   EXPECT_EQ(diagnosis.verdict, Verdict::kHung);
   EXPECT_NEAR(diagnosis.onset.value_or(0), kStart + kOnset, 30);
   EXPECT_THAT(entities_of(diagnosis.causes), ElementsAre("switch/leaf"));
+}
+
+TEST(FieldCase, ADeadLinkIsOneCauseWhateverItsNicIsCalled) {
+  const auto causes = [](double logged_at) {
+    Incident incident;
+    incident.scheduled().tensor_activity(hangs).one_switch();
+    incident.host_gauge("node_infiniband_state_id", kAdapter,
+                        [](int host, double time) { return host == 2 && time > kOnset ? 1 : 4; });
+    incident.kernel_line(2, logged_at, "mlx5_core 0000:18:00.0 ibp24s0: Link down");
+    return incident.diagnose().causes;
+  };
+  EXPECT_THAT(entities_of(causes(kOnset + 2)), ElementsAre("nic/n2/mlx5_0"));
+  EXPECT_THAT(causes(kOnset + 2).at(0).evidence,
+              Contains(Field(&Evidence::entity, "nic/n2/ibp24s0")));
+  // At another time it is a second link of that host.
+  EXPECT_THAT(entities_of(causes(kOnset - 200)), ElementsAre("host/n2"));
+}
+
+// Each pair is the host that reports, and its peer.
+Incident& fail_transfers(Incident& incident, const std::vector<std::pair<int, int>>& pairs) {
+  std::string log;
+  for (const auto& [host, peer] : pairs) {
+    log += fmt::format(
+        "n{}:57:90 [0] transport/net_ib.cc:1296 NCCL WARN NET/IB: Got completion from peer "
+        "10.0.0.{}<33092> with status=12 opcode=0 len=0 vendor err 129 (Recv) hca mlx5_0\n",
+        host, peer);
+  }
+  return incident.one_switch()
+      .file("slurm-7.out", log)
+      .file("hosts.csv", "host,aliases\nn0,10.0.0.0\nn1,10.0.0.1\nn2,10.0.0.2\nn3,10.0.0.3\n");
+}
+
+TEST(FieldCase, CompletionErrorsPointToWhatTheyShare) {
+  const auto after = [](const std::vector<std::pair<int, int>>& pairs) {
+    Incident incident;
+    return fail_transfers(incident.scheduled().tensor_activity(hangs), pairs).diagnose();
+  };
+  const Diagnosis one_pair = after({{1, 2}, {2, 1}});
+  EXPECT_THAT(one_pair.causes, IsEmpty());
+  EXPECT_THAT(one_pair.summary, HasSubstr("failed between n1 and n2, after it had worked"));
+  EXPECT_THAT(entities_of(after({{1, 2}, {3, 2}}).causes), ElementsAre("host/n2"));
+  EXPECT_THAT(entities_of(after({{1, 2}, {2, 3}}).causes), ElementsAre("nic/n2/mlx5_0"));
+  const Diagnosis many = after({{0, 1}, {1, 2}, {2, 3}, {3, 0}});
+  EXPECT_THAT(entities_of(many.causes), ElementsAre("switch/leaf"));
+  EXPECT_FALSE(many.causes.at(0).action.drain);
+}
+
+TEST(FieldCase, CompletionErrorsAtLaunchAreASetting) {
+  const auto failed_at = [](double end) {
+    Incident incident;
+    incident.file("sacct.txt", "JobID|State|Start|End|NodeList\n7|FAILED|2026-07-06T00:00:00|" +
+                                   TimeZone().format(kStart + end, "%Y-%m-%dT%H:%M:%S") +
+                                   "|n[0-3]\n");
+    return fail_transfers(incident, {{0, 1}, {1, 0}}).diagnose();
+  };
+  const Diagnosis at_launch = failed_at(90);
+  EXPECT_THAT(at_launch.summary, HasSubstr("before it had ever worked"));
+  EXPECT_THAT(entities_of(at_launch.causes), ElementsAre("job/7"));
+  EXPECT_THAT(at_launch.causes.at(0).action.advice, HasSubstr("NCCL_IB_GID_INDEX"));
+  EXPECT_THAT(failed_at(9000).causes, IsEmpty());
 }
 
 TEST(FieldCase, TheRankWithNoDumpIsTheSuspect) {

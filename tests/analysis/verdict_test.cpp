@@ -219,6 +219,19 @@ TEST(Verdict, TimesThatMissTheMetricsNameTheTimeZone) {
   }
 }
 
+TEST(Verdict, AJobThatCameBeforeTheMetricsBlamesNoTimeZone) {
+  for (const char* rows : {"7|FAILED|2026-07-05T16:00:00|2026-07-05T23:59:40|n[0-3]\n",
+                           "7|COMPLETED|2026-07-05T16:00:00|2026-07-05T20:00:00|n[0-3]\n"
+                           "8|RUNNING|2026-07-05T20:00:20|Unknown|n[0-3]\n"}) {
+    Incident incident;
+    incident.file("sacct.txt", std::string("JobID|State|Start|End|NodeList\n") + rows);
+    const Diagnosis diagnosis = incident.tensor_activity(steady).diagnose();
+    EXPECT_NE(diagnosis.verdict, Verdict::kHealthy);
+    EXPECT_THAT(diagnosis.warnings, IsEmpty());
+    EXPECT_EQ(diagnosis.blind_spots.at(0).kind, "period");
+  }
+}
+
 TEST(Verdict, TheOrderOfFilesChangesNothing) {
   Incident incident;
   incident.scheduled().one_switch().tensor_activity(slows_down).xid(0, 0, 300, 63);

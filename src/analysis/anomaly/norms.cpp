@@ -6,6 +6,23 @@
 #include "analysis/survey.h"
 
 namespace yg {
+namespace {
+
+Values norm_of(const Check& check, const std::vector<Values>& peers) {
+  // Of two, or of an even split, the better half is the norm.
+  const double sound = check.low ? 1 : 0;
+  Values norm = across(peers, peers.size() == 2 ? sound : 0.4 + 0.2 * sound);
+  if (!check.proportional || !check.low) return norm;
+  // A rack's fault may slow most of a job's GPUs, and by more than any difference in load does.
+  constexpr double kBeyondLoad = 1.5;
+  const Values best = across(peers, 0.85);
+  for (size_t bin = 0; bin < norm.size(); ++bin) {
+    if (best[bin] >= kBeyondLoad * norm[bin]) norm[bin] = best[bin];
+  }
+  return norm;
+}
+
+}  // namespace
 
 Norms::Norms(const Scope& of, const Check& by, EntityKind kind)
     : scope(of),
@@ -58,9 +75,7 @@ const Values& Norms::peers_of(size_t place) const {
     const auto members = roles_->members(role);
     if (members.size() < 2) return Values();
     const std::vector<Values> rows = roles_->count() == 1 ? sample() : sample_among(members);
-    // Of two, or of an even split, the better half is the norm.
-    const double sound = check.low ? 1 : 0;
-    return rows.size() < 2 ? Values() : across(rows, rows.size() == 2 ? sound : 0.4 + 0.2 * sound);
+    return rows.size() < 2 ? Values() : norm_of(check, rows);
   });
 }
 
@@ -86,8 +101,12 @@ double Norms::load_of_peers(size_t place) const {
 const Values& Norms::everyone() const {
   return everyone_.get([&] {
     // Back-pressure from one switch may reach half of a small job's links.
-    const double share = check.beyond_peers && !check.low && check.ratio > 1 ? 0.25 : 0.5;
-    return sample().size() < 2 ? Values() : across(sample(), share);
+    const bool spreads = check.beyond_peers && !check.low && check.ratio > 1;
+    if (sample().size() < 2) return Values();
+    const Values levels = across(sample(), spreads ? 0.25 : 0.5);
+    // Of what sound links never count, a few that count none are enough to go by.
+    const bool was_silent = spreads && quantile(levels, 0.25) == 0 && quantile(levels, 1) > 0;
+    return was_silent ? across(sample(), 0.1) : levels;
   });
 }
 

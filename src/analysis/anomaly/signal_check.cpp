@@ -97,12 +97,18 @@ class CheckRun {
   [[nodiscard]] double usual_excursion() const {
     if (check_.rare || !check_.unless_busier.empty() || calm_.empty()) return 0;
     Values excursions;
+    Values early;
     for (const Values& row : norms_.sample()) {
       const Values calm = in_calm(row);
       const double usual = median(calm);
-      for (const double value : calm) excursions.push_back(distance(check_, value, usual));
+      for (size_t i = 0; i < calm.size(); ++i) {
+        excursions.push_back(distance(check_, calm[i], usual));
+        if (2 * i < calm.size()) early.push_back(excursions.back());
+      }
     }
-    return count_present(excursions) >= 100 ? 1.2 * quantile(excursions, 0.99) : 0;
+    if (count_present(excursions) < 100) return 0;
+    // The later calm may hold spells of the fault that the pace did not show.
+    return std::fmin(1.2 * quantile(excursions, 0.99), 2 * quantile(early, 0.99));
   }
 
   // Within that range, only an excursion that lasts counts.

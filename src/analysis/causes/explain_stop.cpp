@@ -6,6 +6,7 @@
 #include "analysis/anomaly/silence.h"
 #include "analysis/causes/agreement.h"
 #include "analysis/causes/explain.h"
+#include "analysis/causes/failed_transfers.h"
 #include "analysis/causes/fold.h"
 #include "analysis/causes/plausibility.h"
 #include "analysis/causes/stuck_ranks.h"
@@ -218,6 +219,7 @@ std::vector<Finding> explain_stop(const Scope& scope, const Stop& stop) {
   prefer_the_first(findings);
   sort_by_score(findings);
 
+  add_failed_transfers(scope, stop, findings);
   add_stuck_ranks(scope, stop, findings);
   if (stop.collectives) add_blocking_ranks(scope, stop, findings);
   if (stop.since && stop.kind != Stop::Kind::kFailed &&

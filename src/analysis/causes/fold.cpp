@@ -19,6 +19,15 @@ using Family = Fault::Family;
 // Places in the list of findings, by the entity that they might fold into.
 using Groups = std::map<EntityRef, std::vector<size_t>>;
 
+// NaN where none has a time.
+Time first_sign_of(const Finding& finding) {
+  Time first = kNoValue;
+  for (const Anomaly& anomaly : finding.anomalies) {
+    if (!anomaly.starts.empty()) first = std::fmin(first, anomaly.starts.front());
+  }
+  return first;
+}
+
 class Folder {
  public:
   Folder(const Scope& scope, std::vector<Finding>& findings)
@@ -29,6 +38,7 @@ class Folder {
     quieten_back_pressure();
     fold_cables(Family::kLink);
     fold_cables(Family::kCongestion);
+    fold_interfaces();
     fold_switches(Family::kLink);
     fold_switches(Family::kCongestion);
     fold_hosts(EntityKind::kGpu, Family::kGpu, "GPUs");
@@ -126,6 +136,33 @@ class Folder {
           graph_[far].kind == EntityKind::kNic ? std::exchange(kept.entity, far) : far;
       kept.further_evidence.push_back(
           {.entity = graph_[other].id, .signal = "cable", .detail = "the other end of the cable"});
+    }
+  }
+
+  // The kernel logs an adapter by its interface, ibp24s0, and counters go by its RDMA device,
+  // mlx5_0. Where no file pairs the two, that they failed at one moment does.
+  void fold_interfaces() {
+    const auto is_interface = [&](size_t place) {
+      const EntityRef nic = findings_[place].entity;
+      return far_end_of(scope_, nic) == kNoEntity &&
+             !scope_.snapshot.signals.watches(nic, "link_down");
+    };
+    for (auto& [host, devices] : group([&](const Finding& one) {
+           const bool link = kind_of(one) == EntityKind::kNic && one.fault->family == Family::kLink;
+           return std::vector(link ? 1 : 0, graph_[one.entity].owner);
+         })) {
+      std::vector<size_t> interfaces;
+      std::ranges::copy_if(devices, std::back_inserter(interfaces), is_interface);
+      std::erase_if(devices, is_interface);
+      for (const size_t interface : interfaces) {
+        const auto device = std::ranges::find_if(devices, [&](size_t place) {
+          return std::abs(first_sign_of(findings_[place]) - first_sign_of(findings_[interface])) <=
+                 2 * scope_.grid.step;
+        });
+        if (device == devices.end()) continue;
+        merge({*device, interface});
+        devices.erase(device);
+      }
     }
   }
 

@@ -84,8 +84,10 @@ void blame_noisy_neighbours(const Scope& scope, const SlowdownTiming& timing,
     return one.holds() && one.fault->family == Fault::Family::kCongestion;
   };
   const bool seen = std::ranges::any_of(findings, congested);
+  // A fault within a host, as of its NVLinks, does not explain back-pressure in the fabric.
   const bool explained = std::ranges::any_of(findings, [](const Finding& one) {
-    return one.score >= kFirmScore && one.phase == Phase::kCommunication;
+    return one.score >= kFirmScore && one.phase == Phase::kCommunication &&
+           one.fault->family == Fault::Family::kLink;
   });
   if (!seen && (explained || !(back_pressure_growth(scope, timing) >= 2))) return;
 

@@ -247,6 +247,8 @@ void weaken_effects(const Scope& scope, std::vector<Finding>& findings) {
         std::ranges::any_of(neighbourhood_of(scope, finding.entity),
                             [&](EntityRef place) { return near_faults.contains(place); });
     finding.weaken(near ? 0.3 : 0.75, "it is back-pressure from a faulty link");
+    // It may yet be a fault of its own, but less surely than any other.
+    finding.score = std::min(finding.score, kFirmScore);
   }
 }
 

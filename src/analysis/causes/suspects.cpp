@@ -93,7 +93,10 @@ std::vector<Lateness::Late> share_evidence(const Scope& scope, const Lateness& l
     explained = true;
     const Evidence& evidence = lateness.late.empty() ? lateness.evidence : first->evidence;
     if (!evidence.entity.empty()) finding.further_evidence.push_back(evidence);
-    std::erase_if(left, reached);
+    // The best witness against a late GPU stands in for the suspect that would be named without it.
+    constexpr double kWitnessScore = 0.6;
+    if (std::erase_if(left, reached) > 0 && finding.entity == first->place)
+      finding.score = std::max(finding.score, kWitnessScore);
   }
   return left;
 }

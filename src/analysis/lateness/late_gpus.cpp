@@ -104,9 +104,12 @@ std::vector<Lateness> find_late_gpus(const Scope& scope, const Slowdown& slowdow
     }
   }
   const GpuRows activity(scope, "sm_active");
-  auto busy = activity.usable
-                  ? moved(activity, calm, slow, 1, std::max(0.015, 0.25 * loss))
-                  : moved(GpuRows(scope, "power"), calm, slow, 1, std::max(0.02, 0.35 * loss));
+  auto busy = moved(activity, calm, slow, 1, std::max(0.015, 0.25 * loss));
+  // Power is the last resort, since a cap flattens it.
+  for (const std::string_view signal : {"tensor_active", "power"}) {
+    if (!activity.usable && busy.empty())
+      busy = moved(GpuRows(scope, signal), calm, slow, 1, std::max(0.02, 0.35 * loss));
+  }
   if (!busy.empty()) found.push_back({Phase::kCompute, Pattern::kSome, 1, std::move(busy)});
   for (Lateness& lateness : found) lateness.inferred = true;
   return found;

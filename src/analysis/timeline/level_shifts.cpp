@@ -212,7 +212,9 @@ class ShiftFinder {
     slowdown.during = std::exp(median(slow));
     slowdown.severity = 1 - slowdown.before / slowdown.during;
     slowdown.until = end_of(slowdown.episodes, whole().to);
-    const bool brief = seconds < std::min(180.0, 0.15 * whole().length()) ||
+    // Hosts are scraped in turn, so each stall lowers two scrapes, and a few make a level.
+    const double scrape = pace_.basis == Basis::kExporters ? pace_.points.back().span.length() : 0;
+    const bool brief = seconds < std::min(std::max(180.0, 12 * scrape), 0.15 * whole().length()) ||
                        slowdown.lost_seconds < 0.002 * whole().length();
     const bool over = slowdown.episodes.back().to < whole().to;
     slowdown.tentative = clearness < kClearScore || (brief && (over || slowdown.severity < 0.15));

@@ -29,9 +29,12 @@ constexpr std::array<ActivitySource, 4> kActivitySources = {{
     {EntityKind::kGpu, "power", 160, 0.45, false},
 }};
 
+// A throttled GPU is active for more of its slower cycles. Those that wait for it show the pace.
+constexpr double kWaitingShare = 0.2;
+
 // Each device counts against its own usual level, so that a gap in one stage's scrapes moves
-// nothing.
-Values common_level(std::vector<Values> rows, double least) {
+// nothing. Empty where the job does not use what they measure.
+std::vector<Values> at_one_scale(std::vector<Values> rows, double least) {
   constexpr double kUsual = 0.9;
   std::vector<double> usual;
   usual.reserve(rows.size());
@@ -48,8 +51,7 @@ Values common_level(std::vector<Values> rows, double least) {
   for (size_t i = 0; i < rows.size(); ++i) {
     for (double& value : rows[i]) value *= scale / usual[i];
   }
-  // A throttled GPU is active for more of its slower cycles. Those that wait for it show the pace.
-  return across(rows, 0.2);
+  return rows;
 }
 
 bool same_attempt(const JobStep& earlier, const JobStep& later, const Job& job) {
@@ -78,12 +80,42 @@ std::optional<Activity> read_activity(const Scope& scope, std::string_view excep
   if (scope.subgraph.of(EntityKind::kGpu).empty()) return std::nullopt;
   for (const ActivitySource& source : kActivitySources) {
     if (source.signal == except) continue;
-    Values level = common_level(read_sample(scope, source.kind, source.signal), source.least);
-    if (level.empty()) continue;
+    const auto rows = at_one_scale(read_sample(scope, source.kind, source.signal), source.least);
+    if (rows.empty()) continue;
+    Values level = across(rows, kWaitingShare);
     const double idle = source.idle_share * quantile(level, 0.9);
     return Activity{std::string(source.signal), std::move(level), idle, source.follows_pace};
   }
   return std::nullopt;
+}
+
+Values read_unskewed_level(const Scope& scope, std::string_view signal) {
+  constexpr size_t kWidestSpan = 5;
+  const auto* const source = std::ranges::find(kActivitySources, signal, &ActivitySource::signal);
+  if (source == kActivitySources.end()) return {};
+  const auto rows = at_one_scale(read_sample(scope, source->kind, signal), source->least);
+  if (rows.empty()) return {};
+  const size_t bins = scope.grid.bins;
+  // A lead that is owed to the time of a scrape is gone from some longer span around the bin.
+  Values lead(bins, kNoValue);
+  std::vector<Values> sums = rows;
+  for (size_t width = 1; width <= std::min(kWidestSpan, bins); ++width) {
+    const Values means = mean_across(sums, bins);
+    const Values waiting = across(sums, kWaitingShare);
+    for (size_t first = 0; first + width <= bins; ++first) {
+      for (size_t bin = first; bin < first + width; ++bin)
+        lead[bin] = std::fmin(lead[bin], means[first] - waiting[first]);
+    }
+    for (size_t row = 0; row < rows.size(); ++row) {
+      for (size_t bin = width; bin < rows[row].size(); ++bin)
+        sums[row][bin - width] += rows[row][bin];
+    }
+  }
+  Values level = mean_across(rows, bins);
+  for (size_t bin = 0; bin < bins; ++bin) {
+    if (lead[bin] > 0) level[bin] -= lead[bin];
+  }
+  return level;
 }
 
 Pace pace_of_steps(const JobSteps& steps, const Job& job) {

@@ -49,6 +49,9 @@ struct Activity {
 
 // `except` names a signal that is not to be used.
 std::optional<Activity> read_activity(const Scope& scope, std::string_view except = {});
+// Hosts are scraped in turn, and `Activity::level` takes each pause from whichever has it deepest.
+// This counts a pause once, at several times the cost. Empty where the signal shows no work.
+Values read_unskewed_level(const Scope& scope, std::string_view signal);
 
 Pace pace_of_steps(const JobSteps& steps, const Job& job);
 // From the first busy bin of each attempt to its last.

@@ -72,7 +72,11 @@ std::vector<Slowdown> find_slowdowns(const Pace& pace, const Levels& levels) {
       found.push_back(std::move(stalls));
       continue;
     }
-    if (stalls.tentative && !same->tentative) continue;
+    if (stalls.tentative && !same->tentative) {
+      // They may be saves that were too short for exporters to show, until a second fault came.
+      if (pace.basis == Basis::kExporters) found.push_back(std::move(stalls));
+      continue;
+    }
     const double lost = same->lost_seconds + stalls.lost_seconds;
     const bool tentative = same->tentative && stalls.tentative;
     if (stalls.lost_seconds > same->lost_seconds) {

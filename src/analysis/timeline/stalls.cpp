@@ -105,13 +105,16 @@ std::optional<Slowdown> longer_stalls(std::span<const Stall> stalls, size_t coun
   const double before = median(sizes_of(earlier));
   const double during = median(sizes_of(long_ones));
   // Among ordinary stalls, the long ones are spikes; in their place, they are those stalls grown.
-  if (sizes[count - 1] < 1.4 * before || (!labelled && others_inside > count / 2))
-    return std::nullopt;
+  // Or the ordinary ones are the spikes, which a cause must then decide.
+  const bool among_others = !labelled && others_inside > count / 2;
+  if (sizes[count - 1] < (among_others ? 3 : 1.4) * before) return std::nullopt;
 
   // One that is only a little longer is noise beside the others, and would move the onset.
   if (sizes[count - 1] - before < 0.1 * (mean(sizes_of(long_ones)) - before)) return std::nullopt;
 
-  const double margin = window.from - earlier.back().span.to;
+  double margin = window.from - earlier.back().span.to;
+  // With no labels, the stall before may be a spike, which says nothing of the last sound save.
+  if (!labelled && count > 1) margin = std::max(margin, usual_gap(long_ones) - during);
   Slowdown slowdown = slowdown_of(long_ones, Slowdown::Shape::kLongerStalls, whole, margin);
   slowdown.checkpoints = labelled;
   slowdown.before = before;
@@ -129,8 +132,11 @@ std::optional<Slowdown> longer_stalls(std::span<const Stall> stalls, size_t coun
 std::optional<Slowdown> find_longer(std::span<const Stall> stalls, Interval whole, bool labelled) {
   constexpr size_t kMostTried = 100;
   std::optional<Slowdown> best;
-  const auto worth = [](const Slowdown& slowdown) {
-    return std::pair(!slowdown.tentative, slowdown.lost_seconds);
+  // With no labels, any spikes would add to the loss, so the split that fits best is taken.
+  const auto worth = [&](const Slowdown& slowdown) {
+    const auto count = static_cast<double>(slowdown.episodes.size());
+    return std::pair(!slowdown.tentative,
+                     slowdown.lost_seconds / (labelled ? 1 : std::sqrt(count)));
   };
   for (size_t count = 1; count < stalls.size(); count += count / kMostTried + 1) {
     auto candidate = longer_stalls(stalls, count, whole, labelled);
@@ -179,7 +185,8 @@ std::optional<Slowdown> find_more(std::span<const Stall> all, Interval whole) {
   // A fault's stalls may be lost among many small ones, so the large are also searched alone.
   const std::vector<double> sizes = sizes_of(all);
   for (const double share : {0.0, 0.33, 0.6, 0.8}) {
-    const double least = quantile(sizes, share);
+    // Stalls of about one size are of one kind, and stay together.
+    const double least = 0.8 * quantile(sizes, share);
     std::vector<Stall> stalls;
     std::ranges::copy_if(all, std::back_inserter(stalls),
                          [&](auto& stall) { return stall.seconds >= least; });

@@ -19,6 +19,32 @@ double rank_score(const std::vector<double>& higher, std::vector<double> lower) 
   return (wins - m * n / 2) / std::sqrt(m * n * (m + n + 1) / 12);
 }
 
+// The costs that no pause has raised, if at most half of them hold one.
+std::vector<double> better_half(std::vector<double> costs) {
+  std::ranges::sort(costs);
+  costs.resize((costs.size() + 1) / 2);
+  return costs;
+}
+
+// By how many standard errors the better half of `higher` is above that of `lower`. Where scrapes
+// are far apart, so many hold a checkpoint that a test of them all has no power.
+double envelope_score(const std::vector<double>& higher, const std::vector<double>& lower) {
+  // Of normal noise: the deviation of all over that of one half, and the error of a quartile.
+  constexpr double kWholeOverHalf = 1.7;
+  constexpr double kQuartileError = 1.36;
+  constexpr double kLeastDeviation = 0.01;
+  std::vector<double> deviations;
+  for (const auto* half : {&higher, &lower}) {
+    const double centre = median(*half);
+    for (const double cost : *half) deviations.push_back(cost / centre);
+  }
+  const double deviation = std::max(kLeastDeviation, kWholeOverHalf * robust_spread(deviations));
+  const double points =
+      0.5 / static_cast<double>(higher.size()) + 0.5 / static_cast<double>(lower.size());
+  return std::log(median(higher) / median(lower)) /
+         (kQuartileError * deviation * std::sqrt(points));
+}
+
 }  // namespace
 
 std::optional<Slowdown> test_spells(const Pace& pace, std::vector<Interval> spells) {
@@ -43,12 +69,21 @@ std::optional<Slowdown> test_spells(const Pace& pace, std::vector<Interval> spel
     (inside ? slow : calm).push_back(point.cost);
     if (inside) slow_points.push_back(&point);
   }
-  slowdown.before = median(calm);
-  slowdown.during = median(slow);
-  slowdown.severity = 1 - slowdown.before / slowdown.during;
-  if (slow.size() < 4 || !(slowdown.severity >= kLeastLoss) ||
-      !(rank_score(slow, calm) >= kClearScore))
-    return std::nullopt;
+  const auto costs_enough = [&] {
+    slowdown.before = median(calm);
+    slowdown.during = median(slow);
+    slowdown.severity = 1 - slowdown.before / slowdown.during;
+    return slowdown.severity >= kLeastLoss;
+  };
+  if (slow.size() < 4) return std::nullopt;
+  if (!costs_enough() || !(rank_score(slow, calm) >= kClearScore)) {
+    constexpr size_t kFewestToHalve = 8;
+    if (pace.basis != Basis::kExporters || std::min(slow.size(), calm.size()) < kFewestToHalve)
+      return std::nullopt;
+    slow = better_half(std::move(slow));
+    calm = better_half(std::move(calm));
+    if (!costs_enough() || !(envelope_score(slow, calm) >= kClearScore)) return std::nullopt;
+  }
 
   slowdown.lost_seconds = 0;
   for (const PacePoint* point : slow_points)

@@ -16,6 +16,7 @@
 #include "formats/text/numbers.h"
 #include "formats/text/path_hints.h"
 #include "formats/text/strings.h"
+#include "model/failed_transfer.h"
 
 namespace yg {
 namespace {
@@ -120,6 +121,7 @@ class JobLogReader {
         hold_failure(event_of(JobEvent::Kind::kError, line, speaker));
         break;
       case JobMessage::Kind::kCollectiveTimeout:
+        if (const auto host = host_of_nccl_line(line); !host.empty()) speaker.host = host;
         hold_failure(event_of(JobEvent::Kind::kCollectiveTimeout, line, speaker));
         break;
       case JobMessage::Kind::kStopped:
@@ -135,19 +137,22 @@ class JobLogReader {
   [[nodiscard]] JobEvent event_of(JobEvent::Kind kind, std::string_view line,
                                   const text::Speaker& speaker) const {
     const auto time = time_in_job_line(line, context_.zone());
+    // A completion error names its device last.
+    const size_t longest = (failed_transfer_in(line) ? 2 : 1) * kMaxTextBytes;
     return {.kind = kind,
             .job = std::string(job_),
             .time = time ? time : last_time_,
             .step = last_step_,
             .rank = speaker.rank,
             .host = std::string(speaker.host),
-            .text = text::excerpt(text::trim(line), kMaxTextBytes)};
+            .text = text::excerpt(text::trim(line), longest)};
   }
 
   // A rank repeats its failure in other words as it dies; the first is the one that tells.
   void hold_failure(const JobEvent& event) {
     if (stopped_ || failures_.size() == kMaxFailures) return;
-    failures_.try_emplace({event.kind, event.rank, event.host}, lines_.number(), event);
+    failures_.try_emplace({event.kind, event.rank, event.host, failed_transfer_in(event.text)},
+                          lines_.number(), event);
   }
 
   void report_failures() {
@@ -156,7 +161,8 @@ class JobLogReader {
     for (const auto& [line, event] : by_line) context_.sink().add(*event);
   }
 
-  using FailureKey = std::tuple<JobEvent::Kind, std::optional<int>, std::string>;
+  using FailureKey =
+      std::tuple<JobEvent::Kind, std::optional<int>, std::string, std::optional<FailedTransfer>>;
 
   ReadContext& context_;
   LineReader lines_;

@@ -66,6 +66,10 @@ std::optional<RankPlacement> parse_init(const NcclLine& line) {
 
 bool is_nccl_line(std::string_view line) { return parse_nccl_line(line).has_value(); }
 
+std::string_view host_of_nccl_line(std::string_view line) {
+  return parse_nccl_line(line).value_or(NcclLine()).host;
+}
+
 void NcclLines::read(std::string_view line, const text::Speaker& speaker) {
   const auto parsed = parse_nccl_line(line);
   if (!parsed || processes_.size() > nccl::kMaxRanks) return;

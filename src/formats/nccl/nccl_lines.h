@@ -15,6 +15,9 @@ namespace yg {
 // "gpu-07:4242:4300 [3] NCCL INFO ...", wherever in the line.
 bool is_nccl_line(std::string_view line);
 
+// Empty for any other line.
+std::string_view host_of_nccl_line(std::string_view line);
+
 // Learns from the lines of NCCL_DEBUG=INFO where the ranks of a job's last run are.
 class NcclLines {
  public:
