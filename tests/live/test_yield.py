@@ -125,6 +125,22 @@ class Runs(YieldCase):
         self.assertEqual(found["rows"][0]["key"], "gpu/n0/0")
         self.assertEqual(found["fixes"][0]["entity"], "gpu/n0/0")
 
+    def test_a_fault_that_hides_another_takes_over_its_loss(self):
+        site = Site()
+        run = site.run("7", START, whole("n0", "n1")).train(60).train(20, data=5)
+        run.train(100, late=5, data=4).end("COMPLETED")
+        self.assert_seconds(self.of(site)["total"], 8, 8, data_wait=100, straggler_wait=500)
+
+    def test_a_save_that_is_due_when_the_data_ends_is_a_checkpoint(self):
+        for steps, kind in ((59, "checkpoint"), (58, "between_steps")):
+            site = Site(exporters=True)
+            site.run("7", START, whole("n0")).train(steps, save_every=20).train(1, seen=False).rest(
+                90
+            )
+            lost = self.of(site)["total"]["lost"]
+            lost["checkpoint"] -= 60 * 4 / HOUR
+            self.assertGreater(lost[kind] * HOUR / 4, 40, kind)
+
     def test_a_slowdown_and_a_hang_are_remembered_for_hours(self):
         site = Site(exporters=True)
         run = site.run("7", START, whole("n0")).train(60).train(700, transfer=10)
@@ -232,7 +248,7 @@ class Edges(YieldCase):
         self.assertEqual(targets, {"ana": 20, "bo": 40})
         self.assertEqual([row["key"] for row in found["rows"]], ["7", "7"])
 
-    def test_the_time_across_a_restart_is_no_checkpoint_interval(self):
+    def test_a_restart_in_the_records_is_an_attempt_and_no_checkpoint_interval(self):
         for last_step in (100, 150):
             site = Site()
             run = site.run("7", START, whole("n0")).train(last_step, save_every=100)
@@ -240,7 +256,12 @@ class Edges(YieldCase):
             run.rest(900).resume(100).train(100, save_every=100)
             for place, record in enumerate(site.records):
                 record["attempt"] = int(place >= before)
-            (advice,) = self.without_scheduler(site)["checkpoints"]
+            found = self.without_scheduler(site)
+            self.assertEqual(found["rows"][0]["job"]["attempts"], 2)
+            steps = self.folder / "steps.jsonl"
+            counted = answer("query", "SELECT attempts FROM jobs", "--from", steps)
+            self.assertEqual(counted["rows"], [{"attempts": 2}])
+            (advice,) = found["checkpoints"]
             self.assertIsNone(advice["interval_s"])
             self.assertFalse(advice["gain_gpu_hours"])
 

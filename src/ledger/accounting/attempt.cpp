@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ledger/accounting/progress.h"
+#include "ledger/accounting/relaunches.h"
 #include "ledger/accounting/restarts.h"
 #include "ledger/accounting/timesheet.h"
 #include "ledger/ending.h"
@@ -102,11 +103,13 @@ class AttemptAccountant {
                          [&](const Tenure::Save& save) { return owns(save.time); });
     RunFollower follower(*scope_.job, memory_, page_, stopped_);
     if (steps_.steps.empty()) {
-      follower.follow_work(watch_.working());
+      follower.follow_work(watch_.working(), attempt_.scheduled);
     } else {
       follower.follow_steps(beats_, stride_, own_);
     }
     note_end();
+    if (steps_.steps.empty()) note_unsaved_work();
+    if (!attempt_.scheduled) split_at_relaunches(beats_, memory_, page_);
   }
 
  private:
@@ -263,7 +266,15 @@ class AttemptAccountant {
     } else if (!working.empty() && held_.to - last <= kLongestRoutinePause) {
       // While it runs, a step or a save may be under way.
       rule.spinning = rule.idle = Loss::kBetweenSteps;
-      if (held_.to == attempt_.period.to) rule.unseen = rule.idle = Loss::kIdle;
+      if (held_.to == attempt_.period.to) {
+        rule.unseen = rule.idle = Loss::kIdle;
+        // The scrape that holds the last step is no sign of a further one.
+        if (!steps_.steps.empty() && stride_ == 1 && held_.to - last <= scope_.grid.step)
+          rule.working = Loss::kIdle;
+      } else if (const auto save = start_of_due_save(beats_)) {
+        sheet_.fill_until(std::min(*save, held_.to), rule);
+        rule = GapRule::always(Loss::kCheckpoint, {}, false);
+      }
     }
     sheet_.fill_until(held_.to, rule);
   }
@@ -284,6 +295,19 @@ class AttemptAccountant {
       tenure_.interruptions.push_back(own_.to);
       memory_.interrupted = true;
     }
+  }
+
+  // What a restart would throw away, where only exporters show the job.
+  void note_unsaved_work() {
+    const Interval working = watch_.working();
+    const bool ends = held_.to == attempt_.period.to;
+    if (owns(working.to) && (ends || stopped_)) {
+      if (const auto save = watch_.last_save()) memory_.since_pause = {*save, working.to};
+    }
+    if (own_.to != attempt_.period.to || memory_.interrupted) return;
+    // A job that is told to stop may save first, and then its GPUs rest before the end.
+    const bool rested = held_.to - working.to > 2 * scope_.grid.step;
+    if (attempt_.state != JobState::kStopped || rested) memory_.since_pause.reset();
   }
 
   const Attempt& attempt_;
@@ -386,10 +410,10 @@ void account_for_attempt(const Snapshot& snapshot, const Reservation& reservatio
   remembered.until = own.to;
   if (attempt.state == JobState::kCompleted && own.to == attempt.period.to)
     memory.erase(reservation.holder->job);
-  if (tenure.stretches.empty()) {
+  if (page.tenures.back().stretches.empty()) {
     page.tenures.pop_back();
   } else if (own.to == attempt.period.to) {
-    mark_ending(tenure);
+    mark_ending(page.tenures.back());
   }
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/statistics.h"
+#include "ledger/accounting/standing_share.h"
 
 namespace yg::ledger {
 namespace {
@@ -132,9 +133,16 @@ void Attribution::charge_save(Stretch& stretch, double share, double seconds, In
 }
 
 StepParts Attribution::standing_loss(const JobSteps& steps) const {
+  constexpr double kMostLost = 0.99;
   StepParts shares{};
   for (const Trouble& trouble : examination_.troubles) {
-    if (trouble.slowdown.shape != Slowdown::Shape::kStanding || trouble.lateness.empty()) continue;
+    if (trouble.slowdown.shape != Slowdown::Shape::kStanding) continue;
+    if (trouble.lateness.empty()) {
+      if (examination_.has_rank_times || trouble.findings.empty()) continue;
+      const double share = standing_share_of(scope_, trouble.findings.front());
+      if (share >= kLeastLoss) shares[place_of(Loss::kSlowSteps)] = std::min(kMostLost, share);
+      continue;
+    }
     const Lateness& lateness = trouble.lateness.front();
     std::set<int> late;
     for (const auto& [number, rank] : scope_.job->ranks) {
@@ -151,7 +159,6 @@ StepParts Attribution::standing_loss(const JobSteps& steps) const {
     }
     const bool measured = lateness.pattern == Lateness::Pattern::kSome && median(waits) > 0;
     const Loss kind = lateness.phase == Phase::kData ? Loss::kDataWait : Loss::kStragglerWait;
-    constexpr double kMostLost = 0.99;
     shares[place_of(split ? kind : Loss::kSlowSteps)] =
         std::fmin(kMostLost, std::fmax(0, measured ? median(waits) : trouble.slowdown.severity));
   }

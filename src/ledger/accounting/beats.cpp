@@ -6,38 +6,30 @@
 #include <set>
 
 #include "analysis/statistics.h"
+#include "ledger/accounting/prompt_ranks.h"
 
 namespace yg::ledger {
 namespace {
 
 double or_zero(double seconds) { return seconds > 0 ? seconds : 0; }
 
-double compute_of(const RankStep& record) {
-  const double given = record.part(Phase::kCompute);
-  if (!std::isnan(given)) return given;
-  return record.seconds - record.part(Phase::kCommunication) - or_zero(record.part(Phase::kData)) -
-         or_zero(record.part(Phase::kCheckpoint));
-}
-
 // All wait for the last rank to arrive. Compute is what even the prompt ranks need, the straggler
 // wait what the slowest needs beyond that, and the data wait what loading adds to the last arrival.
-StepParts split_step(const JobStep& step) {
-  constexpr double kPromptRanks = 0.05;
-  std::vector<double> compute;
+StepParts split_step(const JobStep& step, const PromptRanks& prompt_ranks) {
+  double slowest = kNoValue;
   double data = 0;
   for (const auto& [source, record] : step.records) {
-    compute.push_back(compute_of(*record));
+    slowest = std::fmax(slowest, compute_of(*record));
     data = std::fmax(data, record->part(Phase::kData));
   }
   StepParts parts{};
-  const double slowest = quantile(compute, 1);
   if (std::isnan(slowest)) {
     parts[place_of(Loss::kDataWait)] = data;
     parts[place_of(Loss::kSlowSteps)] = step.seconds - data;
     return parts;
   }
   const double arrival = arrival_of(step, [](int) { return true; });
-  const double prompt = quantile(compute, kPromptRanks);
+  const double prompt = std::fmin(slowest, prompt_ranks.compute_in(step));
   parts[place_of(Loss::kSlowCompute)] = prompt;
   parts[place_of(Loss::kStragglerWait)] = slowest - prompt;
   parts[place_of(Loss::kDataWait)] = arrival - slowest;
@@ -45,9 +37,9 @@ StepParts split_step(const JobStep& step) {
   return parts;
 }
 
-Beat lone_beat(const JobStep& step, bool from_log, int ranks) {
+Beat lone_beat(const JobStep& step, bool from_log, int ranks, const PromptRanks& prompt_ranks) {
   Beat beat{.save = step.checkpoint,
-            .parts = split_step(step),
+            .parts = split_step(step, prompt_ranks),
             .step = step.number,
             .allowance = step.allowance,
             .work = step.work,
@@ -126,11 +118,12 @@ std::vector<Beat> beats_of(const JobSteps& steps, const Job& job, int ranks, Tim
     if (event.kind == JobEvent::Kind::kCheckpoint && event.step) announced.insert(*event.step);
   }
   const int64_t stride = stride_of(steps);
+  const PromptRanks prompt_ranks(steps);
   std::vector<Beat> beats;
   double untimed = 0;
   const JobStep* previous = nullptr;
   for (const JobStep& step : steps.steps) {
-    Beat beat = lone_beat(step, steps.from_log, ranks);
+    Beat beat = lone_beat(step, steps.from_log, ranks, prompt_ranks);
     beat.relaunched = previous != nullptr && previous->attempt != step.attempt;
     beat.opens_run = previous == nullptr || beat.relaunched || step.number <= previous->number;
     if (beat.opens_run || step.number - previous->number > kMostMissing * stride) {
@@ -159,6 +152,21 @@ std::vector<Beat> beats_of(const JobSteps& steps, const Job& job, int ranks, Tim
   }
   spread_untimed(beats, untimed);
   return beats;
+}
+
+std::optional<Time> start_of_due_save(std::span<const Beat> beats) {
+  std::vector<int64_t> saved;
+  for (const Beat& beat : beats) {
+    if (beat.save > 0) saved.push_back(beat.step);
+  }
+  if (saved.empty()) return std::nullopt;
+  const int64_t since = beats.back().step - saved.back();
+  const int64_t every = saved.back() - (saved.size() > 1 ? saved[saved.size() - 2] : 0);
+  if (every <= 0 || since != every - 1) return std::nullopt;
+  std::vector<double> recent;
+  for (const Beat& beat : beats.last(std::min<size_t>(5, beats.size())))
+    recent.push_back(beat.cost() * beat.allowance);
+  return beats.back().span.to + median(recent);
 }
 
 Beat beat_of(const PacePoint& point) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "analysis/timeline/job_steps.h"
@@ -45,6 +47,9 @@ struct Beat {
 // `ranks` is the number that the job has, or 0. It made no step before `start`.
 std::vector<Beat> beats_of(const JobSteps& steps, const Job& job, int ranks, Time start);
 Beat beat_of(const PacePoint& point);
+
+// When the step after the last would begin to save, where the job's rhythm says that it does.
+std::optional<Time> start_of_due_save(std::span<const Beat> beats);
 
 // The usual distance between the numbers of steps that were logged.
 int64_t stride_of(const JobSteps& steps);

@@ -29,7 +29,8 @@ struct Plateau {
 
 class ExcessMeter {
  public:
-  ExcessMeter(std::span<const Beat> beats, Basis basis) : beats_(beats), excess_(beats.size()) {
+  ExcessMeter(std::span<const Beat> beats, Basis basis)
+      : beats_(beats), excess_(beats.size()), moved_(beats.size()) {
     Pace pace{basis};
     for (const Beat& beat : beats) pace.points.push_back({beat.span, beat.cost()});
     few_ = !is_enough(pace);
@@ -50,12 +51,17 @@ class ExcessMeter {
     if (earlier && sum_of(*earlier) < own) result.best = *earlier;
     for (size_t part = 0; part < standing.size(); ++part)
       target.parts[part] -= standing[part] * own;
-    if (earlier && sum_of(*earlier) < (1 - kWander) * target.cost()) aim_at(*earlier, target);
+    // A pace that it was seen to hold is better known than one that is inferred from its ranks.
+    constexpr double kInferenceError = 0.1;
+    if (earlier &&
+        sum_of(*earlier) < std::min((1 - kWander) * own, (1 + kInferenceError) * target.cost()))
+      aim_at(*earlier, target);
     result.target_cost = target.cost();
 
     for (const Plateau& plateau : plateaus_) {
-      const StepParts level = level_excess(plateau, target);
+      const StepParts lasting = level_excess(plateau, target);
       for (size_t i = plateau.begin; i < plateau.end; ++i) {
+        const StepParts level = as_it_fell_in(i, plateau, lasting);
         Excess& excess = excess_[i];
         excess.segment = plateau.begin;
         for (size_t part = 0; part < level.size(); ++part) {
@@ -94,20 +100,37 @@ class ExcessMeter {
           spike[part] = above;
       }
       const double spiked = sum_of(spike);
-      if (spiked == 0) {
-        ++plateau.support;
-        for (size_t part = 0; part < usual.size(); ++part)
-          plateau.parts[part] += beats_[i].parts[part];
-      }
-      // Time that only moved from one part to another is not lost.
+      // Time that only moved from one part to another is no further loss.
       const double longer = beats_[i].cost() - cost;
       if (spiked > 0 && spiked > longer + 4 * noise_ * cost) {
-        for (double& seconds : spike) seconds *= std::max(0.0, longer) / spiked;
+        for (size_t part = 0; part < usual.size(); ++part) {
+          moved_[i][part] = spike[part] * (1 - std::max(0.0, longer) / spiked);
+          spike[part] -= moved_[i][part];
+        }
+        continue;
       }
+      ++plateau.support;
+      for (size_t part = 0; part < usual.size(); ++part)
+        plateau.parts[part] += beats_[i].parts[part] - spike[part];
     }
     for (double& part : plateau.parts) part /= plateau.support;
     if (plateau.support == 0) plateau = {segment.begin, segment.end, usual, plateau.noise, 1};
     plateaus_.push_back(plateau);
+  }
+
+  // One fault may hide another at no change of level, and then the same loss falls in another part.
+  [[nodiscard]] StepParts as_it_fell_in(size_t beat, const Plateau& plateau,
+                                        StepParts level) const {
+    const double moved = sum_of(moved_[beat]);
+    if (moved == 0) return level;
+    StepParts shrunk{};
+    for (size_t part = 0; part < level.size(); ++part)
+      shrunk[part] = std::clamp(plateau.parts[part] - beats_[beat].parts[part], 0.0, level[part]);
+    const double taken = std::min(moved, sum_of(shrunk));
+    for (size_t part = 0; taken > 0 && part < level.size(); ++part)
+      level[part] += taken * (moved_[beat][part] / moved - shrunk[part] / sum_of(shrunk));
+    for (double& part : level) part = std::max(0.0, part);
+    return level;
   }
 
   // The best that two beats in a row both reach.
@@ -176,6 +199,8 @@ class ExcessMeter {
 
   std::span<const Beat> beats_;
   std::vector<Excess> excess_;
+  // For each beat, the time that its parts took over from others, in units of cost.
+  std::vector<StepParts> moved_;
   std::vector<Plateau> plateaus_;
   bool few_ = false;
   // As a share of the cost.

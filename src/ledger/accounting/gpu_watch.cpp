@@ -5,23 +5,12 @@
 
 #include "analysis/statistics.h"
 #include "ledger/accounting/progress.h"
+#include "ledger/accounting/save_rhythm.h"
 
 namespace yg::ledger {
 namespace {
 
 constexpr std::string_view kTensorSignal = "tensor_active";
-
-Values mean_across(const std::vector<Values>& rows, size_t bins) {
-  Values means(bins);
-  for (size_t bin = 0; bin < bins; ++bin) {
-    Values column;
-    for (const Values& row : rows) {
-      if (!row.empty()) column.push_back(row[bin]);
-    }
-    means[bin] = mean(column);
-  }
-  return means;
-}
 
 // The signal that the diagnosis went by. It looks for none in a job that hardly worked, so there
 // the tensor activity counts wherever it shows.
@@ -46,9 +35,13 @@ GpuWatch::GpuWatch(const Scope& scope, const Examination& examination,
       utilisation_(mean_across(scope.read_all(EntityKind::kGpu, "gpu_util"), scope.grid.bins)),
       tensor_(across(scope.read_all(EntityKind::kGpu, kTensorSignal), 0.2)) {
   tensor_.resize(scope.grid.bins, kNoValue);
-  const auto activity = choose_activity(scope, examination.pace, tensor_);
-  if (activity) add_work(*activity, attribution, memory);
-  add_rest(activity, examination.stop || memory.activity_signal == kTensorSignal);
+  activity_ = choose_activity(scope, examination.pace, tensor_);
+  if (activity_) {
+    if (Values level = read_unskewed_level(scope, activity_->signal); !level.empty())
+      activity_->level = std::move(level);
+    add_work(*activity_, attribution, memory);
+  }
+  add_rest(activity_, examination.stop || memory.activity_signal == kTensorSignal);
   std::ranges::stable_sort(spells_, {}, [](const Spell& spell) { return spell.stretch.span.from; });
 }
 
@@ -112,6 +105,10 @@ Interval GpuWatch::working() const {
     all = {std::min(all.from, spell.stretch.span.from), spell.stretch.span.to};
   }
   return all;
+}
+
+std::optional<Time> GpuWatch::last_save() const {
+  return activity_ ? last_save_in(*activity_, scope_.grid) : std::nullopt;
 }
 
 double GpuWatch::utilisation(Interval span) const {

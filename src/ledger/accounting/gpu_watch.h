@@ -26,6 +26,8 @@ class GpuWatch {
   [[nodiscard]] const std::vector<Spell>& spells() const { return spells_; }
   // From the first work to the last. Empty where there was none.
   [[nodiscard]] Interval working() const;
+  // When it seems to have saved last.
+  [[nodiscard]] std::optional<Time> last_save() const;
   // From 0 to 1, or NaN.
   [[nodiscard]] double utilisation(Interval span) const;
 
@@ -36,6 +38,7 @@ class GpuWatch {
   const Scope& scope_;
   Values utilisation_;
   Values tensor_;
+  std::optional<Activity> activity_;
   std::vector<Spell> spells_;
 };
 

@@ -97,7 +97,7 @@ void RunFollower::follow_steps(std::span<const Beat> beats, int64_t stride, Inte
   thin_trail(trail);
 }
 
-void RunFollower::follow_work(Interval working) {
+void RunFollower::follow_work(Interval working, bool requeued) {
   for (const Stretch& stretch : tenure_.stretches) {
     if (stretch.useful() == 0 && stretch.slow() == 0) {
       if (std::ranges::count(stretch.charges, Loss::kBetweenSteps, &Charge::loss) > 0)
@@ -105,8 +105,8 @@ void RunFollower::follow_work(Interval working) {
       continue;
     }
     if (!std::exchange(memory_.run_goes_on, true)) {
-      note_restart(stretch.span.from, memory_.interrupted ? memory_.since_pause : std::nullopt,
-                   true);
+      note_restart(stretch.span.from,
+                   memory_.interrupted || requeued ? memory_.since_pause : std::nullopt, true);
       memory_.since_pause.reset();
     }
     // The last scrape before a stop is only partly filled, which is no pause.

@@ -25,8 +25,9 @@ class RunFollower {
 
   // Those beats that end within `own`.
   void follow_steps(std::span<const Beat> beats, int64_t stride, Interval own);
-  // With no steps, a run that was cut short is taken to go on from its last pause.
-  void follow_work(Interval working);
+  // With no steps, a run that was cut short is taken to go on from its last pause. `requeued` says
+  // that a scheduler started this attempt.
+  void follow_work(Interval working, bool requeued);
 
  private:
   void note_restart(Time time, std::optional<Interval> lost, bool estimated);

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "query/engine/list_table.h"
 #include "query/graph_rows.h"
 #include "query/tables/tables.h"
@@ -15,6 +17,14 @@ Row job_row(const Dataset& dataset, const Job& job) {
     if (attempt.period.from > dataset.now || attempt.state == JobState::kPending) continue;
     last = &attempt;
     ++attempts;
+  }
+  if (!last->scheduled) {
+    std::set<int> launches;
+    for (const auto& [source, run] : job.steps.runs()) {
+      if (source.attempt >= 0 && period_of(run).from <= dataset.now)
+        launches.insert(source.attempt);
+    }
+    attempts = std::max(attempts, std::ssize(launches));
   }
   // Asked about the past, a job that ended later was still running.
   const bool ended_later = std::isfinite(last->period.to) && last->period.to > dataset.now;

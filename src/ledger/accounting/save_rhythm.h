@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "analysis/timeline/pace.h"
+
+namespace yg::ledger {
+
+// When the job last saved, as far as exporters show it: saves are the dips in its activity that
+// recur after equal amounts of work. Nothing where there is no dip.
+std::optional<Time> last_save_in(const Activity& activity, const Grid& grid);
+
+}  // namespace yg::ledger
