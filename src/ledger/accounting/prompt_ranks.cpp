@@ -16,6 +16,7 @@ constexpr size_t kFewestBestSteps = 8;
 std::vector<const JobStep*> best_steps_of(const JobSteps& steps) {
   if (steps.steps.size() < 2 * kFewestBestSteps) return {};
   std::vector<const JobStep*> best;
+  best.reserve(steps.steps.size());
   for (const JobStep& step : steps.steps) best.push_back(&step);
   std::ranges::stable_sort(best, {}, [](auto* step) { return step->seconds / step->allowance; });
   best.resize(std::clamp<size_t>(best.size() / 10, kFewestBestSteps, 40));
