@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "answers/take_in.h"
@@ -81,26 +82,33 @@ Service::Service(ServerConfig settings, Catalog known, Log logger)
 void Service::start() {
   watcher.start();
   bookkeeper.start([this] { return has_duty(kLedgerDuty); });
-  caretaker_.emplace([this](const std::stop_token& /*stop*/) {
-    tend_store();
+  caretaker_.emplace([this, trimmed = Time{0}](const std::stop_token& /*stop*/) mutable {
+    constexpr double kUsualPause = 10;
+    const bool tended = tend_store();
+    // Questions come and go on many threads, whose freed memory the allocator would keep.
+    if (std::abs(wall_clock() - trimmed) >= kUsualPause) {
+      malloc_trim(0);
+      trimmed = wall_clock();
+    }
     const StoreOptions& options = config.store;
-    return std::min({10.0, options.seconds_between_blocks,
+    // A sender that catches up fills a block within seconds.
+    return std::min({team || !tended ? kUsualPause : 1.0, options.seconds_between_blocks,
                      options.retention > 0 ? options.retention / 4 : kForever});
   });
 }
 
-void Service::tend_store() {
+bool Service::tend_store() {
   try {
     if (has_duty(kUpkeepDuty)) store.maintain();
     health.report("blocks", "");
+    return true;
   } catch (const std::exception& error) {
     health.report(
         "blocks",
         fmt::format("{}: {}", team ? "the upkeep waits" : "samples stay in the journal for now",
                     error.what()));
+    return false;
   }
-  // Questions come and go on many threads, whose freed memory the allocator would keep.
-  malloc_trim(0);
 }
 
 std::vector<std::string> Service::write(const Delivery& delivery,

@@ -70,7 +70,8 @@ class Service final : public Intake {
   [[nodiscard]] bool has_duty(const std::string& duty) const {
     return !team || team->has_duty(duty);
   }
-  void tend_store();
+  // False where it failed.
+  bool tend_store();
 
   std::mutex mutex_;
   std::condition_variable turn_ended_;

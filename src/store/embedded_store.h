@@ -97,9 +97,10 @@ class EmbeddedStore final : public Store {
   mutable std::mutex memory_;
   std::unique_ptr<RecentRows> head_;
   Time head_started_ = 0;
+  uint64_t sealed_revision_ = 0;
   uint64_t open_samples_ = 0;
-  // The newest time in the first write of those samples.
-  Time open_since_ = kForever;
+  // From the end of the first write of those samples, to the newest.
+  Interval open_period_;
   Time head_from_ = kForever;
   // The earliest open sample: of this epoch, and of those that are being closed.
   Time open_from_ = kForever;

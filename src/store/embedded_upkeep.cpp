@@ -55,7 +55,8 @@ void EmbeddedStore::maintain() {
     const std::scoped_lock memory(memory_);
     // A sender that catches up gives blocks of the usual length.
     constexpr uint64_t kSamplesWorthABlock = 1'000'000;
-    due = due || (open_samples_ >= kSamplesWorthABlock && newest_ - open_since_ >= longest_wait);
+    due = due || (open_samples_ >= kSamplesWorthABlock && open_period_.length() >= longest_wait);
+    if (revision_ == sealed_revision_) head_started_ = clock();
     due = due || unsaved_ || closing_from_ < kForever || !frozen_.empty() ||
           std::abs(clock() - head_started_) >= longest_wait;
   }
@@ -80,6 +81,7 @@ void EmbeddedStore::close_epoch() {
     const std::scoped_lock memory(memory_);
     frozen_.emplace_back(std::exchange(head_, std::make_unique<RecentRows>(head_->epoch() + 1)));
     head_started_ = clock();
+    sealed_revision_ = revision_;
     head_from_ = kForever;
     open_samples_ = 0;
     closing_from_ = std::min(closing_from_, std::exchange(open_from_, kForever));

@@ -153,7 +153,8 @@ void EmbeddedStore::commit(Batch::Content& content, Time now) {
     const std::scoped_lock memory(memory_);
     head_->apply(rows, content.tracks);
     if (!rows.record.empty()) head_from_ = std::min(head_from_, content.rows.from);
-    if (open_samples_ == 0) open_since_ = std::max(newest_.load(), content.rows.to);
+    if (open_samples_ == 0) open_period_ = {content.rows.to, content.rows.to};
+    if (!samples.samples.empty()) open_period_.to = std::max(open_period_.to, content.rows.to);
     open_samples_ += samples.samples.size();
     if (!samples.samples.empty()) open_from_ = std::min(open_from_, content.rows.from);
     oldest_row_ = std::min(oldest_row_, content.rows.from);
