@@ -6,7 +6,7 @@ metadata:
   namespace: yieldgraph
 spec:
   serviceName: yieldgraph
-  # A second would have a store of its own, and get half of the writes.
+  # More need [shared] in server.toml, or each has a store of its own: see docs/distributed.md.
   replicas: 1
   selector:
     matchLabels: {app.kubernetes.io/name: yieldgraph}
@@ -30,7 +30,6 @@ spec:
             - yieldgraph
             - serve
             - --config=/etc/yieldgraph/server.toml
-            - --data=/var/lib/yieldgraph/store
             - --read-token-file=/etc/tokens/read/token
             - --write-token-file=/etc/tokens/write/token
           ports:

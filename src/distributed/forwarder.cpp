@@ -10,6 +10,7 @@
 #include <span>
 #include <utility>
 
+#include "model/clock.h"
 #include "model/error.h"
 #include "store/postgres_text.h"
 #include "store/store_error.h"
@@ -21,7 +22,8 @@ namespace {
 constexpr double kMillisInSlice = 20 * 60 * 1000;
 constexpr size_t kSamplesInRequest = 50'000;
 constexpr size_t kLabelBytesInRequest = size_t{4} << 20;
-constexpr int kMostSplits = 32;
+// Of one write, in requests that are refused. Prometheus, as a sender, waits 30 s.
+constexpr double kMostSecondsRefused = 15;
 constexpr size_t kMostIdleClients = 16;
 
 // Prometheus 2 drops a series with any other name, or with a value that is not UTF-8, and says
@@ -104,22 +106,43 @@ class Shipment {
   }
 
  private:
-  // Prometheus drops a whole request for one sample, so the halves are tried alone.
+  // Prometheus drops a whole request for one sample, so the halves are tried alone. Only a
+  // sample that is refused by itself is given up.
   void send(std::span<const OutgoingSeries> all) {
+    const double start = steady_seconds();
     const Fetched answer = post(write_request_of(all));
     if (answer.ok()) return;
-    const bool too_large = answer.status == 413;
-    if (!too_large && answer.status != 400 && answer.status != 409 && answer.status != 422) {
+    if (answer.status != 400 && answer.status != 409 && answer.status != 413 &&
+        answer.status != 422) {
       throw StoreError(fmt::format("{} takes no samples: {}", without_credentials(endpoint_.url),
                                    answer.describe()));
     }
-    if (all.size() > 1 && (too_large || splits_++ < kMostSplits)) {
+    seconds_refused_ += steady_seconds() - start;
+    if (all.size() == 1 && all.front().numbers.size() == 2) {
+      ++refused_;
+      if (reason_.empty()) reason_ = answer.describe();
+      return;
+    }
+    if (seconds_refused_ > kMostSecondsRefused) {
+      throw StoreError(fmt::format("{} refuses too many samples to find the others in {} s: {}",
+                                   without_credentials(endpoint_.url), kMostSecondsRefused,
+                                   answer.describe()));
+    }
+    send_halves(all);
+  }
+
+  void send_halves(std::span<const OutgoingSeries> all) {
+    if (all.size() > 1) {
       send(all.first(all.size() / 2));
       send(all.subspan(all.size() / 2));
       return;
     }
-    for (const OutgoingSeries& series : all) refused_ += series.numbers.size() / 2;
-    if (reason_.empty()) reason_ = answer.describe();
+    const auto& [labels, numbers] = all.front();
+    const size_t middle = numbers.size() / 4 * 2;
+    for (const auto half : {numbers.first(middle), numbers.subspan(middle)}) {
+      const OutgoingSeries part{labels, half};
+      send({&part, 1});
+    }
   }
 
   Fetched post(const std::string& body) {
@@ -143,7 +166,7 @@ class Shipment {
   std::vector<OutgoingSeries> pending_;
   size_t samples_ = 0;
   size_t label_bytes_ = 0;
-  int splits_ = 0;
+  double seconds_refused_ = 0;
   uint64_t refused_ = 0;
   std::string reason_;
 };

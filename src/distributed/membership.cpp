@@ -7,6 +7,7 @@
 
 #include "distributed/fair_shares.h"
 #include "distributed/shared_schema.h"
+#include "model/clock.h"
 #include "store/store_error.h"
 
 namespace yg {
@@ -77,6 +78,7 @@ Membership::~Membership() {
 
 void Membership::renew() {
   const std::scoped_lock renewing(renewing_);
+  const double start = steady_seconds();
   Database database = postgres_.connect(Database::Access::kWrite);
   const bool joins = !database.number(
       fmt::format("UPDATE members SET expires = {} + ? WHERE id = ? RETURNING id", kDatabaseNow),
@@ -108,6 +110,12 @@ void Membership::renew() {
     duties.emplace(rows.bytes(0));
   const std::scoped_lock lock(mutex_);
   duties_ = std::move(duties);
+  renewed_ = start;
+}
+
+bool Membership::has_lapsed() const {
+  const std::scoped_lock lock(mutex_);
+  return steady_seconds() - renewed_ > lease_seconds_;
 }
 
 void Membership::offer(const std::map<std::string, int64_t>& jobs, bool all) {

@@ -35,6 +35,9 @@ class Membership {
   void apply_for(const std::string& duty);
   [[nodiscard]] bool has_duty(const std::string& duty) const;
 
+  // Whether it has renewed nothing for a whole lease, so that others may have its jobs and duties.
+  [[nodiscard]] bool has_lapsed() const;
+
   [[nodiscard]] std::vector<Team::Member> members() const;
 
  private:
@@ -53,6 +56,8 @@ class Membership {
 
   mutable std::mutex mutex_;
   std::set<std::string> duties_;
+  // By the steady clock.
+  double renewed_ = 0;
   std::optional<Routine> routine_;
 };
 

@@ -9,6 +9,7 @@
 
 #include "distributed/shared_schema.h"
 #include "model/error.h"
+#include "store/store_error.h"
 #include "watch/incident_table.h"
 
 namespace yg {
@@ -70,18 +71,28 @@ std::vector<Interval> slices_of(const Store& source) {
   return slices;
 }
 
+constexpr std::string_view kAdviceOnRetry =
+    "If the engine has all the samples already, give --no-samples; else let it take old ones. Then "
+    "migrate again. A Prometheus with no out_of_order_time_window refuses the samples that were "
+    "copied so far, and --no-samples leaves out those that were not.";
+
+std::vector<std::string> write_slice(SharedStore& target, Batch&& batch) {
+  try {
+    return target.write(std::move(batch));
+  } catch (const StoreError& error) {
+    throw StoreError(fmt::format("{}. {}", error.what(), kAdviceOnRetry));
+  }
+}
+
 void copy_rows(const Store& source, SharedStore& target, bool with_samples, Migrated& migrated) {
   std::set<std::string> damage;
   for (const Interval slice : slices_of(source)) {
     Batch batch({}, [](auto, auto) { return true; }, target.clock());
     DatedRows rows(batch, with_samples, migrated);
     for (std::string& problem : source.replay({slice}, rows)) damage.insert(std::move(problem));
-    const std::vector<std::string> refusals = target.write(std::move(batch));
+    const std::vector<std::string> refusals = write_slice(target, std::move(batch));
     if (refusals.empty()) continue;
-    throw InputError(
-        fmt::format("{}. If the engine has the samples already, give --no-samples; else let it "
-                    "take old ones. Then migrate again.",
-                    refusals.front()));
+    throw InputError(fmt::format("{}. {}", refusals.front(), kAdviceOnRetry));
   }
   migrated.damage.assign(damage.begin(), damage.end());
 }

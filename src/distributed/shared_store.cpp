@@ -75,12 +75,8 @@ SharedStore::SharedStore(SharedConfig config, const Catalog& catalog, StoreOptio
     throw InputError(
         "a store in PostgreSQL keeps no samples: give the metrics engine with --prometheus");
   const remote::QueryApi checked(config_.engine);
-  try {
-    Database database = postgres_.connect(Database::Access::kWrite);
-    migrate_shared_store(database, postgres_.name());
-  } catch (const StoreError& error) {
-    throw InputError(error.what());
-  }
+  Database database = postgres_.connect(Database::Access::kWrite);
+  migrate_shared_store(database, postgres_.name());
 }
 
 Database SharedStore::reader() const { return postgres_.connect(Database::Access::kRead); }

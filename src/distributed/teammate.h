@@ -29,6 +29,7 @@ class Teammate final : public Team {
     return membership_.has_duty(duty);
   }
   [[nodiscard]] std::vector<Member> members() const override { return membership_.members(); }
+  [[nodiscard]] bool has_lapsed() const { return membership_.has_lapsed(); }
 
  private:
   // What to read, as of the last look at the whole cluster.

@@ -127,9 +127,9 @@ void add_metrics_route(Service& service, Router& router) {
                 add_incident_counts(*service.watcher.incidents(), page);
                 add_yields(service.bookkeeper, page);
                 if (const auto board = service.watcher.board()) {
-                  add_job_verdicts(
-                      *board, service.store.clock() - board->round.period.to > kSecondsUntilSilent,
-                      page);
+                  const bool silent =
+                      service.store.clock() - board->round.period.to > kSecondsUntilSilent;
+                  add_job_verdicts(*board, silent || service.is_cut_off(), page);
                   add_holders(*board, page);
                 }
                 return HttpResponse{200, "text/plain; version=0.0.4; charset=utf-8", page.text()};

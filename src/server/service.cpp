@@ -132,6 +132,11 @@ std::shared_ptr<const IncidentList> Service::unsaved_incidents() const {
   return team ? std::make_shared<const IncidentList>() : watcher.incidents();
 }
 
+bool Service::is_cut_off() const {
+  const auto* const teammate = dynamic_cast<const Teammate*>(team.get());
+  return teammate != nullptr && teammate->has_lapsed();
+}
+
 std::string Service::place_of_data() const {
   return team ? Postgres(config.shared.store).name() : config.data;
 }

@@ -41,6 +41,8 @@ class Service final : public Intake {
   }
   // The incidents of which the store may not have the latest figures.
   [[nodiscard]] std::shared_ptr<const IncidentList> unsaved_incidents() const;
+  // Whether it has not reached a shared store for a whole lease.
+  [[nodiscard]] bool is_cut_off() const;
   // A folder or a database, with no secret.
   [[nodiscard]] std::string place_of_data() const;
 

@@ -41,7 +41,7 @@ SourceRunner::SourceRunner(Service& service) : service_(service) {
   service.team->apply_for(duty);
   routine_.emplace([this, duty](const std::stop_token& /*stop*/) {
     try {
-      if (!service_.team->has_duty(duty)) {
+      if (service_.is_cut_off() || !service_.team->has_duty(duty)) {
         sources_.reset();
       } else if (!sources_) {
         start_sources();

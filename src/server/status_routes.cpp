@@ -61,8 +61,11 @@ void add_status_routes(Service& service, Router& router) {
   router.add({"GET", "/api/v1/openapi.json", Need::kNothing,
               [](auto&, auto&) { return json_response(std::string(kOpenApi)); }});
   // Nothing is answered before the store is open.
-  router.add({"GET", "/-/ready", Need::kNothing,
-              [](auto&, auto&) { return text_response("yieldgraph is ready.\n"); }});
+  router.add({"GET", "/-/ready", Need::kNothing, [&](auto&, auto&) {
+                if (service.is_cut_off())
+                  throw StoreError("this server has not reached PostgreSQL for a whole lease");
+                return text_response("yieldgraph is ready.\n");
+              }});
   router.add({"GET", "/-/healthy", Need::kNothing,
               [](auto&, auto&) { return text_response("yieldgraph is healthy.\n"); }});
 }

@@ -295,9 +295,15 @@ Database Postgres::connect(Database::Access access) const {
 const std::string& Postgres::name() const { return pool_->name; }
 
 void take_lock(Database& database, PostgresLock lock) {
-  // "YGPH", so that it is no other program's.
-  constexpr int64_t kFirstKey = int64_t{0x59475048} << 32;
-  database.query("SELECT pg_advisory_xact_lock(?)", kFirstKey + static_cast<int64_t>(lock)).run();
+  // "YGPH", so that it is no other program's. Keys hold for a whole database, in which each schema
+  // may be a store.
+  constexpr int64_t kFirstKey = 0x59475048;
+  database
+      .query(
+          "SELECT pg_advisory_xact_lock(CAST(? AS int4), CAST(oid AS int4)) FROM pg_namespace "
+          "WHERE nspname = current_schema()",
+          kFirstKey + static_cast<int64_t>(lock))
+      .run();
 }
 
 void transact_under(const Postgres& postgres, PostgresLock lock,

@@ -242,6 +242,10 @@ class OneIncident(unittest.TestCase):
             self.assertEqual(answer(*question(healthy, url))["verdict"], "healthy")
             with gateway(url, {}, self.certificate, b'"warnings":["a store is down"],') as flawed:
                 diagnosis = answer(*question(healthy, flawed), self.trust)
+            for flag, verdict in (b"true", "unknown"), (b"false", "healthy"):
+                with gateway(url, {}, self.certificate, b'"isPartial":%b,' % flag) as cluster:
+                    flagged = answer(*question(healthy, cluster), self.trust)
+                self.assertEqual(flagged["verdict"], verdict)
         self.assertEqual(diagnosis["verdict"], "unknown")
         self.assertIn("a store is down", diagnosis["blind_spots"][0]["summary"])
 

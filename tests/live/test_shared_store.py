@@ -95,6 +95,29 @@ class Forwarding(unittest.TestCase):
             self.assertRegex(reply.error, "up to 1 samples.*out of order")
             self.assertEqual(hosts_with_samples(server), {"n0": 1, "n1": 1, "n2": 1})
 
+    def test_scattered_refusals_cost_no_other_sample(self):
+        hosts = [f"n{n}" for n in range(2000)]
+        ahead = hosts[::100]
+        with Server(store=self.store) as server:
+            self.write(server, *(temperatures(host, self.now - 15) for host in ahead))
+            reply = self.write(server, *(temperatures(h, self.now - 30, self.now) for h in hosts))
+            self.assertEqual(reply.status, 400)
+            self.assertIn("up to 20 samples", reply.error)
+            self.assertEqual(hosts_with_samples(server), dict.fromkeys(hosts, 2))
+
+    def test_refusals_that_take_too_long_to_sort_out_have_the_sender_try_again(self):
+        def refuse_slowly(_):
+            time.sleep(4)
+            return 400, b"out of order"
+
+        with (
+            web_server(refuse_slowly) as address,
+            Server("--remote-write", f"http://{address}/push", store=self.store) as server,
+        ):
+            reply = self.write(server, *(temperatures(f"n{n}", self.now) for n in range(64)))
+            self.assertEqual(reply.status, 503)
+            self.assertRegex(reply.error, "too many samples.*out of order")
+
     def test_hours_in_any_order_and_labels_that_prometheus_would_drop(self):
         times = range(self.now, self.now - 4 * 3600, -600)
         labels, samples = temperatures("n1", *times, self.now)
@@ -189,6 +212,27 @@ class Teams(unittest.TestCase):
         first.stop()
         eventually("the other's scrapes", lambda: 'part="scrape' in second.metrics())
 
+    def test_a_server_that_is_cut_off_is_not_ready_and_stops_its_sources(self):
+        scrapes = []
+        exporter = self.enterContext(web_server(lambda _: scrapes.append(1) or (200, b"up 1\n")))
+        config = f'[[scrape]]\ntargets = ["{exporter}"]\ninterval = "0.2s"\n[shared]\nlease = "2s"'
+        server = self.enterContext(Server(config=config, store=self.store))
+        server.put("steps.jsonl", Training("7", time.time() - 600).run(600))
+
+        def signs():
+            scrapes.clear()
+            time.sleep(1)
+            ready = server.request("/-/ready").status
+            return ready, bool(scrapes), 'verdict="healthy"' in server.metrics()
+
+        eventually("its work", lambda: signs() == (200, True, True))
+        DATABASE[0].stop()
+        try:
+            eventually("its retreat", lambda: signs() == (503, False, False))
+        finally:
+            DATABASE[0].start()
+        eventually("its return", lambda: signs()[:2] == (200, True))
+
 
 class Migration(unittest.TestCase):
     def test_each_stored_version_arrives_whole(self):
@@ -241,6 +285,8 @@ class WrongCalls(unittest.TestCase):
         foreign = postgres.new_store()
         postgres.rows(foreign, "CREATE TABLE customers (id int)")
         closed = postgres.url.replace(str(postgres.port), str(free_port()))
+        # systemd starts it again after 1, and not after 2.
+        may_mend = {"refused", "authentication failed"}
         for words, cause in (
             (["--store", postgres.url], "--prometheus"),
             (engine, "only with --store"),
@@ -252,7 +298,7 @@ class WrongCalls(unittest.TestCase):
             (["--store", foreign, *engine], "it has other tables"),
         ):
             done = yieldgraph("serve", "--listen", "127.0.0.1:0", *words)
-            self.assertEqual(done.returncode, 2, done.stderr)
+            self.assertEqual(done.returncode, 1 if cause in may_mend else 2, done.stderr)
             self.assertIn(cause, done.stderr)
             self.assertNotIn(Postgres.PASSWORD, done.stderr)
 
