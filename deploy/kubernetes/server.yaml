@@ -30,6 +30,7 @@ spec:
             - yieldgraph
             - serve
             - --config=/etc/yieldgraph/server.toml
+            - --data=/var/lib/yieldgraph/store
             - --read-token-file=/etc/tokens/read/token
             - --write-token-file=/etc/tokens/write/token
           ports:

@@ -26,7 +26,8 @@ ServerConfig config_of(const ServeRequest& request) {
                             : ServerConfig();
   config.data = request.data.value_or(config.data);
   config.shared = with_options(std::move(config.shared), request.shared);
-  if (request.data && !config.shared.store.empty())
+  // The shipped unit names a folder, which a [shared] in its file overrides.
+  if (request.data && !request.shared.store.empty())
     throw InputError("give --data or a store in PostgreSQL, not both");
   override_with(request.listen, "--listen", config.http.address, parse_listen_address);
   override_with(request.retention, "--retention", config.store.retention, parse_retention);
