@@ -1,7 +1,7 @@
 # yieldgraph-tsan: the program, with the layers that start threads or share state compiled for
 # ThreadSanitizer. The rest only read what they are given, and would triple the time to build it.
 add_executable(yieldgraph-tsan EXCLUDE_FROM_ALL src/cli/main.cpp)
-foreach(layer net remote store watch distributed server)
+foreach(layer net series remote store answers watch distributed server)
   set(copy yg_${layer}_tsan)
   get_target_property(sources yg_${layer} SOURCES)
   add_library(${copy} OBJECT EXCLUDE_FROM_ALL ${sources})
