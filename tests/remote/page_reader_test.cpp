@@ -93,8 +93,7 @@ TEST(ScrapedPage, GivesWhatTheFileReaderGives) {
                                            R"(b{Hostname="n3",y=""})",
                                            "unwanted",
                                            "# TYPE a gauge",
-                                           "\xEF\xBB\xBF"
-                                           "b",
+                                           "\uFEFFb",
                                            R"(node_uname_info{nodename="n1"})",
                                            R"(node_uname_info{nodename="n2"})",
                                            ""};
