@@ -15,6 +15,7 @@ namespace {
 
 constexpr double kFarthestZone = 14 * 3600;
 constexpr double kHalfHour = 1800;
+constexpr double kMoments = 300;
 
 Interval hull(Interval a, Interval b) { return {std::min(a.from, b.from), std::max(a.to, b.to)}; }
 
@@ -66,7 +67,6 @@ std::string zone_advice(const TimeZone& zone) {
 
 // It ended moments before `first`, or it ended well and made way for a job that was running then.
 bool simply_came_earlier(const Snapshot& snapshot, const Job& job, Time first) {
-  constexpr double kMoments = 300;
   const Attempt& last = job.attempts.back();
   if (last.period.to > first) return false;
   if (first - last.period.to <= kMoments) return true;
@@ -119,9 +119,11 @@ std::optional<ClockMismatch> find_clock_mismatch(const Snapshot& snapshot, const
       distance_between(life, absolute) > 0) {
     const double distance = distance_between(life, absolute);
     if (records.empty() && simply_came_earlier(snapshot, job, absolute.from)) {
-      return ClockMismatch{fmt::format("Job {} ended {} before the metrics begin.", job.id,
-                                       describe_duration(distance)),
-                           true, true};
+      std::string message = fmt::format("Job {} ended {} before the metrics begin.", job.id,
+                                        describe_duration(distance));
+      // A wrong zone moves its successor too, so the two cannot be told apart.
+      if (distance > kMoments && distance <= kFarthestZone) message += ' ' + zone_advice(zone);
+      return ClockMismatch{message, true, true};
     }
     return ClockMismatch{
         fmt::format("The scheduler has job {} running {}, which misses {} ({}) by {}.{}{}", job.id,

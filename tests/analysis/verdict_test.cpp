@@ -219,7 +219,7 @@ TEST(Verdict, TimesThatMissTheMetricsNameTheTimeZone) {
   }
 }
 
-TEST(Verdict, AJobThatCameBeforeTheMetricsBlamesNoTimeZone) {
+TEST(Verdict, AJobThatCameBeforeTheMetricsIsSaidTo) {
   for (const char* rows : {"7|FAILED|2026-07-05T16:00:00|2026-07-05T23:59:40|n[0-3]\n",
                            "7|COMPLETED|2026-07-05T16:00:00|2026-07-05T20:00:00|n[0-3]\n"
                            "8|RUNNING|2026-07-05T20:00:20|Unknown|n[0-3]\n"}) {
@@ -229,6 +229,9 @@ TEST(Verdict, AJobThatCameBeforeTheMetricsBlamesNoTimeZone) {
     EXPECT_NE(diagnosis.verdict, Verdict::kHealthy);
     EXPECT_THAT(diagnosis.warnings, IsEmpty());
     EXPECT_EQ(diagnosis.blind_spots.at(0).kind, "period");
+    // Hours earlier may also be a wrong zone, which moves the successor too.
+    EXPECT_EQ(diagnosis.blind_spots.at(0).summary.find("--timezone") != std::string::npos,
+              std::string_view(rows).starts_with("7|COMPLETED"));
   }
 }
 
