@@ -302,6 +302,20 @@ class WrongCalls(unittest.TestCase):
             self.assertIn(cause, done.stderr)
             self.assertNotIn(Postgres.PASSWORD, done.stderr)
 
+    def test_the_file_s_shared_store_overrides_the_folder_that_the_unit_names(self):
+        closed = f"127.0.0.1:{free_port()}"
+        with scratch() as folder:
+            shared = (
+                f'[shared]\nstore = "postgresql://{closed}/a"\nprometheus = "http://{closed}"\n'
+            )
+            (folder / "server.toml").write_text(shared)
+            done = yieldgraph(
+                "serve", "--config", folder / "server.toml", "--data", folder / "data"
+            )
+            self.assertEqual(done.returncode, 1, done.stderr)
+            self.assertIn("refused", done.stderr)
+            self.assertFalse((folder / "data").exists())
+
 
 if __name__ == "__main__":
     unittest.main()
