@@ -23,7 +23,7 @@ _COLLECTIVES = (
 )  # fmt: skip
 
 
-def _wrap(owner: Any, name: str, make: Callable[[_Call], _Call]) -> None:
+def wrap(owner: Any, name: str, make: Callable[[_Call], _Call]) -> None:
     if (original := getattr(owner, name, None)) is not None:
         setattr(owner, name, functools.wraps(original)(make(original)))
 
@@ -56,8 +56,8 @@ def _as_communication(torch: Any, original: _Call) -> _Call:
 
 def _watch_collectives(torch: Any) -> None:
     for name in _COLLECTIVES:
-        _wrap(torch.distributed, name, functools.partial(_as_communication, torch))
-    _wrap(torch.distributed.Work, "wait", functools.partial(_as_communication, torch))
+        wrap(torch.distributed, name, functools.partial(_as_communication, torch))
+    wrap(torch.distributed.Work, "wait", functools.partial(_as_communication, torch))
 
 
 def _watch_streams(torch: Any) -> None:
@@ -77,7 +77,7 @@ def _watch_streams(torch: Any) -> None:
         return wait
 
     for name in ("wait_event", "wait_stream"):
-        _wrap(torch.cuda.Stream, name, make)
+        wrap(torch.cuda.Stream, name, make)
 
 
 def _watch_backward(torch: Any) -> None:
@@ -119,7 +119,7 @@ def _watch_backward(torch: Any) -> None:
 
         return backward
 
-    _wrap(torch.autograd, "backward", make)
+    wrap(torch.autograd, "backward", make)
 
 
 def _compiles_autograd() -> bool:
@@ -149,8 +149,8 @@ def _watch_loaders(torch: Any) -> None:
 
         return start_workers
 
-    _wrap(torch.utils.data.dataloader._BaseDataLoaderIter, "__next__", make_next)
-    _wrap(torch.utils.data.DataLoader, "__iter__", make_iter)
+    wrap(torch.utils.data.dataloader._BaseDataLoaderIter, "__next__", make_next)
+    wrap(torch.utils.data.DataLoader, "__iter__", make_iter)
 
 
 def _path_of(target: Any) -> str | None:
@@ -190,18 +190,18 @@ def _watch_saving(torch: Any) -> None:
 
     def watch_distributed(module: Any) -> None:
         for name in ("save", "async_save"):
-            _wrap(
+            wrap(
                 module,
                 name,
                 lambda save: as_checkpoint(save, None, "checkpoint_id", "storage_writer"),
             )
 
-    _wrap(torch, "save", lambda save: as_checkpoint(save, 1, "f"))
-    _wrap(os, "fsync", make_sync)
+    wrap(torch, "save", lambda save: as_checkpoint(save, 1, "f"))
+    wrap(os, "fsync", make_sync)
     when_imported("torch.distributed.checkpoint", watch_distributed)
     when_imported(
         "safetensors.torch",
-        lambda module: _wrap(module, "save_file", lambda save: as_checkpoint(save, 1, "filename")),
+        lambda module: wrap(module, "save_file", lambda save: as_checkpoint(save, 1, "filename")),
     )
 
 

@@ -17,6 +17,8 @@ __all__ = ["CHECKPOINT", "COMMUNICATION", "COMPUTE", "DATA", "Timer"]
 MOST_WAITING_STEPS = 10_000
 # A job that has not touched a GPU by then runs on CPUs.
 _STEPS_TO_FIND_A_GPU = 10
+# Diagnosis waits for more steps than this before it calls a job hung.
+_STEPS_USUALLY_QUEUED = 2
 _NUMBERS = (int, float, Real)
 
 
@@ -30,6 +32,8 @@ class Timer:
         self.number = 1
         self.last_number: int | None = None
         self.usual_seconds: float | None = None
+        # How long the GPU may go on with the steps that the host has queued.
+        self.backlog_seconds = 0.0
         self.who: Record = identify()
         # The watchdog takes these.
         self.ended: deque[Step] = deque()
@@ -84,10 +88,10 @@ class Timer:
         self._batch_tokens.clear()
         if step.flops is None and step.tokens and self._flops_per_token:
             step.flops = step.tokens * self._flops_per_token
-        # It falls at once and rises slowly, so that a checkpoint does not move it far.
-        self.usual_seconds = min(step.seconds, 1.2 * (self.usual_seconds or step.seconds))
         if self.device is not None:
             self._keep(self.device.end_step(step, self.phases[-1]))
+            ahead = max(0, self.device.steps_queued - _STEPS_USUALLY_QUEUED)
+            self.backlog_seconds = ahead * (self.usual_seconds or 0)
             return
         self._look_for_device()
         self._keep([step])
@@ -114,6 +118,8 @@ class Timer:
 
     def _keep(self, steps: list[Step]) -> None:
         for step in steps:
+            # It falls at once and rises slowly, so that a checkpoint does not move it far.
+            self.usual_seconds = min(step.seconds, 1.2 * (self.usual_seconds or step.seconds))
             if len(self.ended) < MOST_WAITING_STEPS:
                 self.ended.append(step)
             else:

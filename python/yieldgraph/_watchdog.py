@@ -95,6 +95,8 @@ class Watchdog:
         timer = self._timer
         since, phases = timer.since, timer.phases[:]
         now, still = time.time(), time.perf_counter() - since
+        # A host that has queued many steps waits for them all when it next needs a result.
+        still = max(0.0, still - timer.backlog_seconds)
         beat: Record = {
             "time": round(now, 3),
             "step": timer.last_number,

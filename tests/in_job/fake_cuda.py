@@ -6,6 +6,7 @@ queued_ms = 0.0
 done_ms = 0.0
 capturing = False
 events_made = 0
+stream = "compute"
 
 
 class Event:
@@ -15,9 +16,10 @@ class Event:
         events_made += 1
         self.at = 0.0
 
-    def record(self, _stream: object) -> None:
+    def record(self, on: str) -> None:
         assert not capturing
-        self.at = queued_ms
+        # Only the current stream has work.
+        self.at = queued_ms if on == stream else 0.0
 
     def query(self) -> bool:
         assert not capturing
@@ -40,8 +42,8 @@ def current_device() -> int:
     return 0
 
 
-def current_stream() -> str:
-    return "compute"
+def current_stream(_device: int) -> str:
+    return stream
 
 
 def is_current_stream_capturing() -> bool:

@@ -55,6 +55,17 @@ class Launched(FolderTest):
         reports = self.ask("inspect", self.output)["files"]
         self.assertEqual([warning for one in reports for warning in one["warnings"]], [])
 
+    def test_counts_the_steps_of_an_optimiser_that_is_compiled_or_captured(self) -> None:
+        job = Path(__file__).with_name("hidden_steps_job.py")
+        subprocess.run(
+            [torch_python(), str(job)],
+            env=self.environment(),
+            check=True,
+            timeout=PATIENCE_SECONDS,
+        )
+        # One call starts the timer; then four compiled steps, and three replays.
+        self.assertEqual([step["step"] for step in self.records()], list(range(2, 9)))
+
 
 if __name__ == "__main__":
     main()

@@ -170,18 +170,47 @@ class OnAGpu(TimerTest):
         self.train(self.GPU, code)
         self.assertEqual(self.parts(), [[step, 4, 3, 1, 0, 0] for step in range(1, 101)])
 
-    def test_gives_no_parts_for_a_step_that_captured_a_graph_or_never_finished(self) -> None:
+    def test_gives_only_the_length_of_a_step_that_captured_a_graph_or_changed_stream(self) -> None:
         code = """
-            for step in range(1, 50):
+            cuda.done_ms = 1e9
+            for step in range(1, 6):
                 with yieldgraph.step():
                     cuda.capturing = step == 2
                     with yieldgraph.phase("data"):
                         cuda.queued_ms += 1000
                     cuda.capturing = False
-                cuda.done_ms = min(cuda.queued_ms, 3000)
+                    cuda.stream = "side" if step < 4 else "compute"
+            """
+        steps = self.train(self.GPU, 'cuda.stream = "side"\n', code)
+        self.assertEqual([step.get("data_s") for step in steps], [1, None, 1, None, 1])
+        self.assertEqual([step["step_s"] for step in steps], [1] * 5)
+
+    def test_a_host_far_ahead_gives_the_gpus_times_and_no_step_that_never_ran(self) -> None:
+        code = """
+            time.time = lambda: 1e9 + cuda.done_ms / 1000
+            for step in range(300):
+                train_step()
+            cuda.done_ms = cuda.queued_ms - 8000
             """
         steps = self.train(self.GPU, code)
-        self.assertEqual([step.get("data_s") for step in steps], [1, None, 1] + [None] * 46)
+        self.assertEqual(self.parts(), [[step, 4, 3, 1, 0, 0] for step in range(1, 299)])
+        for step in steps:
+            self.assertAlmostEqual(step["time"], 1e9 + 4 * step["step"], delta=0.2)
+
+    def test_waiting_for_queued_steps_is_no_stall_until_they_should_have_run(self) -> None:
+        code = """
+            cuda.done_ms = 4000
+            for step in range(28):
+                train_step()
+            for seconds in (90, 30):
+                work(seconds)
+                yieldgraph._session._watchdog.take_turn()
+            """
+        self.train(OWN_CLOCK, self.GPU, code, YIELDGRAPH_INTERVAL=10)
+        working, stalled = self.records("heartbeat")[:2]
+        self.assertEqual((working["since"], "stack" in working), (working["time"], False))
+        self.assertAlmostEqual(stalled["time"] - stalled["since"], 20, places=2)
+        self.assertIn("stack", stalled)
 
     def test_an_error_of_cuda_ends_only_the_timing_of_parts(self) -> None:
         code = "cuda.Event.record = lambda *_: 1 / 0\ntrain_step()\ntrain_step()"
@@ -195,6 +224,7 @@ class OnAGpu(TimerTest):
             (device / "vendor").write_text("0x10de\n")
             (device / "class").write_text(kind + "\n")
         code = "yieldgraph._identity.PCI_DEVICES = _output.Path('pci')\ntrain_step()"
+        code += "\ncuda.done_ms = cuda.queued_ms"
         (step,) = self.train(self.GPU, code, CUDA_VISIBLE_DEVICES=0)
         self.assertEqual((step["gpu"], step["gpu_uuid"]), (1, "GPU-0a1b"))
 
