@@ -10,6 +10,11 @@ namespace {
 
 std::atomic<Reporter*> the_reporter{nullptr};
 
+// For the groups and API calls that NCCL starts around operations. No operation has it, since
+// tickets count from 1. If their handle is null, older releases tell nothing of the operations, and
+// newer ones give one sequence number to all that a CUDA graph replays.
+constexpr uint64_t kParentTicket = uint64_t{1} << OperationRing::kCountBits;
+
 void* handle_of(uint64_t ticket) {
   return reinterpret_cast<void*>(ticket);  // NOLINT(performance-no-int-to-ptr): never followed
 }
@@ -69,6 +74,8 @@ int start_event(void* context, void** handle, Event* event) {
     *handle = launch(context, event->collective, &event->collective.sequence);
   } else if (context != nullptr && event->type == abi::kTransferEvent) {
     *handle = launch(context, event->transfer, nullptr);
+  } else if (context != nullptr) {
+    *handle = handle_of(kParentTicket);
   }
   return abi::kSuccess;
 }

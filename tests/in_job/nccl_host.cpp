@@ -90,6 +90,10 @@ void stop_event(void* handle) {
 void* launch(void* context, const Call& call, uint64_t sequence) {
   // NCCL starts the parents of what the mask asks for, too.
   void* const group = Event(1, nullptr).start(context);
+  // With no handle for the parent, older releases tell nothing of an operation, and newer ones do
+  // not number those that a CUDA graph replays.
+  if (group == nullptr && version == 4) return nullptr;
+  if (group == nullptr) sequence = 0;
   const std::string_view function = call.function.data();
   const auto channels = static_cast<uint8_t>(call.announced);
   void* const handle = function == "Send" || function == "Recv" ? Event(4, group)
