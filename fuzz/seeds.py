@@ -10,6 +10,7 @@ import io
 import json
 import pickle
 import re
+import sqlite3
 import subprocess
 import sys
 import tarfile
@@ -135,6 +136,22 @@ def pickles(dumps: list[bytes]) -> Iterator[bytes]:
     yield from (pickle.dumps(value, protocol) for value in values for protocol in (2, 5))
 
 
+def stored_records() -> Iterator[bytes]:
+    """Each is a kind, a line end and a body."""
+    yield from (b"ledger\n\x01" + bytes(16) + b"\x01\x02" + bytes(200), b"ledger\n\x01\x01" + bytes(99))
+    archive = max(ROOT.glob("tests/live/stored/*.tar.gz"))
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["tar", "-xzf", archive, "-C", folder], check=True)
+        for block in Path(folder).rglob("*.block"):
+            yield b"block\n" + block.read_bytes()[:SEED_BYTES]
+        rows = sqlite3.connect(f"{folder}/data/store.db").execute(
+            "SELECT kind, body FROM facts GROUP BY kind"
+            " UNION ALL SELECT 'incident', body FROM incidents"
+        )
+        for kind, body in rows:
+            yield b"%s\n%s" % (kind.encode(), body.encode() if isinstance(body, str) else body)
+
+
 def main() -> None:
     program, folder = str(Path(sys.argv[1]).resolve()), Path(sys.argv[2])
     tested = list(dict.fromkeys(texts_in_tests()))
@@ -157,6 +174,16 @@ def main() -> None:
         b"4,339,5140900,-;NVRM: Xid (PCI:0000:43:00): 79",
         b"0::/slurmstepd.scope/job_4/step_0\n1:cpu:/pod3f2a1b4c-9d8e-4f70-a1b2-c3d4e5f60710/a\n",
         b"kernel 7 boot\ndropped 2 reports\nfile 90 12-3.4\nSLURM_JOB_ID=7\0",
+    ]
+    seeds["outages"] = [
+        b"host,event,time,end,reason\nn0,down,2026-07-06T03:11:42Z,,Xid\nn0,up,1783299999,,Xid\n",
+        b'[{"node_id":"n0","event_type":"fault_start","event_time":3.5,"fault_type":{"Desc":"a"}},'
+        b'{"node_id":"n0","event_type":"fault_end","event_time":4,"fault_type":{"Desc":"a"}}]',
+    ]
+    seeds["step-table"] = [
+        b"iteration;seconds;tflops_per_gpu\n" + b"".join(b"%d;1,5;99\n" % n for n in range(20)),
+        b"job,host,rank,gpu,step,time,step_s,compute_s,comm_s,data_s,checkpoint_s,tokens\n"
+        + b"".join(b"1,n0,%d,0,%d,17800000%02d,2,1,1,0,0,9\n" % (n % 2, n // 2, n) for n in range(30)),
     ]
     seeds["unpack"] = list(archives())
     seeds["pickle"] = list(pickles(seeds.get("flight-recorder", [])[:8]))
@@ -182,6 +209,17 @@ def main() -> None:
         b"\x00\x03\x02up\x00\x05\x04a\x00b\x00\x00\x02\x00\x00\x09"
         + b"\x00\xd0\x0f" * 3
         + bytes(24),
+    ]
+    # A series and a rank's steps, each of three rows.
+    seeds["stored"] = [
+        b"\x02\x08mup\0a\0b\0\x07s1\0n0\0\0\x03\x03\x02\x02\x02\x02\x02\x02\x00" + b"\x02\x04" * 9
+    ]
+    seeds["stored-records"] = list(stored_records())
+    table = '{"columns":["a","b","c"],"warnings":["w"],"rows":[{"a":1,"b":"x","c":null}]}'
+    seeds["replies"] = [
+        table.encode(),
+        f'{{"entities":{table},"relations":{table}}}'.encode(),
+        b'{"data":{"result":[{"metric":{"__name__":"up","a":"b"},"values":[[1780000000,"1"]]}]}}',
     ]
     entries = [path.read_bytes().split(b"\n\n") for path in files_under(ROOT / "catalog")]
     seeds["catalog"] = [entry for file in entries for entry in spread(file, 6)]

@@ -4,13 +4,18 @@
 #include <array>
 #include <stdexcept>
 
+#include "answers/ledger_bytes.h"
+#include "formats/text/strings.h"
 #include "model/error.h"
 #include "net/listener.h"
 #include "net/request_reader.h"
+#include "query/from_json.h"
+#include "remote/history/query_api.h"
 #include "server/remote_write.h"
 #include "store/batch.h"
 #include "store/block_content.h"
 #include "store/bytes.h"
+#include "store/fact.h"
 #include "store/postgres_text.h"
 #include "store/recent_rows.h"
 #include "store/series_frame.h"
@@ -18,6 +23,7 @@
 #include "store/store_error.h"
 #include "store/track_replay.h"
 #include "targets.h"
+#include "watch/incident_json.h"
 
 namespace yg::fuzz {
 namespace {
@@ -92,6 +98,37 @@ void run_stored_series(std::string_view input) {
   }
 }
 
+// A kind of record, a line end, and its body.
+void run_stored_records(std::string_view input) {
+  const std::string_view kind = text::before(input, "\n");
+  const std::string_view body = text::after(input, "\n");
+  Sink nowhere;
+  if (kind == "ledger") {
+    const std::string bytes = compressed(body, 1);
+    unless<StoreError>([&] { ledger_from_bytes<ledger::LedgerPage>(bytes); });
+    unless<StoreError>([&] { ledger_from_bytes<ledger::LedgerMemory>(bytes); });
+    unless<StoreError>([&] { ledger_from_bytes<std::vector<ledger::Setback>>(bytes); });
+    unless<StoreError>([&] { ledger_from_bytes<LedgerState>(bytes); });
+  } else if (kind == "block") {
+    visit_block(body, {[](const TrackPiece&) {}, [](std::string_view) {}});
+  } else if (kind == "incident") {
+    unless<StoreError>([&] { stored_text_of(incident_from(body)); });
+  } else {
+    unless<StoreError>([&] { replay_fact({.kind = kind, .body = body}, nowhere); });
+  }
+}
+
+// What Prometheus and our own server answer.
+void run_replies(std::string_view input) {
+  unless<InputError>([&] { query::result_from_json(input); });
+  unless<InputError>([&] { query::graph_from_json(input); });
+  unless<InputError>([&] {
+    const remote::SampleReply reply({}, std::make_unique<text::JsonDocument>(std::string(input)));
+    Batch batch({}, [](auto, auto) { return true; }, 2e9);
+    if (reply.sample_count() > 0) reply.tell(batch);
+  });
+}
+
 void run_postgres_text(std::string_view input) {
   from_postgres_text(input);
   if (from_postgres_text(to_postgres_text(input)) != input)
@@ -105,6 +142,8 @@ std::vector<Target> server_targets() {
           {"http", run_http},
           {"stored", run_stored},
           {"stored-series", run_stored_series},
+          {"stored-records", run_stored_records},
+          {"replies", run_replies},
           {"postgres-text", run_postgres_text}};
 }
 

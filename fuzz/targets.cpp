@@ -12,22 +12,27 @@
 #include "agent/workload.h"
 #include "analysis/coverage.h"
 #include "analysis/diagnose.h"
+#include "answers/period_options.h"
 #include "formats/collectives/pickle.h"
 #include "formats/format.h"
 #include "formats/slurm/host_list.h"
 #include "formats/slurm/slurm_values.h"
 #include "formats/text/clock.h"
+#include "formats/text/local_dates.h"
 #include "formats/text/path_hints.h"
 #include "formats/text/strings.h"
 #include "ingest/collector.h"
+#include "ledger/statement/terms.h"
 #include "model/error.h"
 #include "model/pci_address.h"
+#include "query/limits.h"
 #include "remote/scrape/page_reader.h"
 #include "remote/scrape/targets.h"
 #include "report/coverage_table.h"
 #include "report/file_list.h"
 #include "report/json.h"
 #include "report/terminal.h"
+#include "server/config.h"
 #include "sources/unpack.h"
 
 namespace yg::fuzz {
@@ -134,7 +139,8 @@ void run_values(std::string_view input) {
   std::string_view month = input;
   text::take_weekday(month);
   for (const auto& time : {parse_timestamp(input, zone), text::take_iso_time(iso, zone),
-                           text::take_month_time(month, zone, kWritten)}) {
+                           text::take_month_time(month, zone, kWritten),
+                           text::parse_local_date(input, text::DateOrder::kDayFirst, zone)}) {
     if (time) (void)zone.format(*time, "%F %T");
   }
   for (const auto& seconds : {parse_duration(input), parse_slurm_duration(input)}) {
@@ -148,6 +154,13 @@ void run_values(std::string_view input) {
   text::job_from_path(input);
   text::rank_from_path(input);
   text::host_from_path(input);
+  unless_refused([&] { (void)Moment::parse(input, zone).resolve(kWritten); });
+  unless_refused([&] { parse_retention(input); });
+  unless_refused([&] { parse_url(input); });
+  const std::string word(input);
+  unless_refused([&] { query::parse_limits(word, word, word); });
+  for (const std::string_view term : ledger::kTermNames)
+    unless_refused([&] { ledger::YieldTerms().set(term, input, term); });
 }
 
 // What the agent reads of a host, and of its own earlier run.

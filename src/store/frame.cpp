@@ -57,7 +57,9 @@ void unpack_frame(std::string_view frame, const PieceVisitor& visit) {
     const size_t width = row_width(key);
     if (const uint64_t rows = in.count(); rows > 0) {
       if (rows > kMostNumbersInPiece / width) throw StoreError("a count of rows is wrong");
-      times.resize(rows);
+      // A column that varies takes a byte or more for each row. More rows than bytes are therefore
+      // all alike, and one says as much.
+      times.resize(rows > in.left() ? 1 : rows);
       read_column(in, times);
     }
     column = times;
