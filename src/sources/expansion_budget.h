@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
 
 namespace yg {
 
@@ -8,17 +10,25 @@ namespace yg {
 // it, so that layers of compression do not multiply the allowance.
 class ExpansionBudget {
  public:
-  // Real metrics expand 20 to 100 times; one layer of gzip reaches 1,030.
-  static constexpr uint64_t kMaxRatio = 500;
+  // Real metrics expand 20 to 100 times. One line, repeated, expands 200 to 1,030 times.
+  static constexpr uint64_t kMaxRatio = 180;
   static constexpr uint64_t kFreeBytes = uint64_t{64} << 20;
+  // A short line can be a record that takes twenty times its size in memory.
+  static constexpr uint64_t kFreeLines = 500'000;
 
   void add_stored(uint64_t bytes) { stored_ += bytes; }
-  void add_expanded(uint64_t bytes) { expanded_ += bytes; }
-  [[nodiscard]] bool exceeded() const { return expanded_ > kFreeBytes + stored_ * kMaxRatio; }
+  void add_expanded(std::span<const char> bytes) {
+    expanded_ += bytes.size();
+    if (expanded_ > stored_ * kMaxRatio) surplus_lines_ += std::ranges::count(bytes, '\n');
+  }
+  [[nodiscard]] bool exceeded() const {
+    return expanded_ > kFreeBytes + stored_ * kMaxRatio || surplus_lines_ > kFreeLines;
+  }
 
  private:
   uint64_t stored_ = 0;
   uint64_t expanded_ = 0;
+  uint64_t surplus_lines_ = 0;
 };
 
 }  // namespace yg

@@ -63,7 +63,7 @@ size_t GzipStream::read(std::span<char> buffer) {
     state_->avail_out = room;
     const int status = isal_inflate(state_.get());
     const size_t size = room - state_->avail_out;
-    budget_.add_expanded(size);
+    budget_.add_expanded(buffer.first(size));
     if (status == ISAL_INCORRECT_CHECKSUM) {
       set_damage("the gzip data is corrupt: its checksum is wrong, so values may be wrong too");
     } else if (status != ISAL_DECOMP_OK) {

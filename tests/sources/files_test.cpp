@@ -176,6 +176,18 @@ TEST_F(Files, ABombIsRefused) {
   EXPECT_EQ(report.counts.samples, 1);
 }
 
+TEST_F(Files, ABombOfSoundLinesIsRefused) {
+  std::string lines;
+  while (lines.size() < size_t{1} << 20)
+    lines += "up{instance=\"a-host-with-a-long-name:9100\"} 1\n";
+  const std::string mebibyte = gzipped(lines);
+  std::string bomb;
+  for (int i = 0; i < 400; ++i) bomb += mebibyte;
+  const FileReport report = read_bytes(bomb);
+  EXPECT_THAT(report.warnings, Contains(HasSubstr("decompression bomb")));
+  EXPECT_LT(report.counts.samples, 2'000'000);
+}
+
 TEST_F(Files, NestingHasALimit) {
   std::string bytes = metrics(1);
   for (int i = 0; i < kMaxNesting; ++i) bytes = gzipped(bytes);
