@@ -9,6 +9,7 @@
 #include "analysis/blind_spots.h"
 #include "analysis/causes/describe.h"
 #include "analysis/examination.h"
+#include "analysis/handover.h"
 #include "analysis/unhealthy.h"
 #include "analysis/verdict.h"
 #include "model/error.h"
@@ -140,6 +141,7 @@ Diagnosis ExaminedJob::diagnose(std::optional<double> window) {
   state_verdict(scope, examination, diagnosis);
   list_findings(scope, examination, diagnosis);
   diagnosis.blind_spots = find_blind_spots(scope, examination.has_rank_times, diagnosis.phase);
+  doubt_inherited_causes(scope, examination, diagnosis);
   if (const auto& mismatch = state_->mismatch; mismatch && mismatch->earlier_job) {
     diagnosis.blind_spots.insert(
         diagnosis.blind_spots.begin(),

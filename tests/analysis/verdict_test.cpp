@@ -219,6 +219,29 @@ TEST(Verdict, TimesThatMissTheMetricsNameTheTimeZone) {
   }
 }
 
+TEST(Verdict, AFaultThatEndsWhereAnotherZoneStartsTheJobDrainsNothing) {
+  // The GPUs pause at 00:20, and one of them was hot until then.
+  const auto diagnose_from = [](const std::string& start) {
+    const auto is_hot = [](int host, int gpu, double time) {
+      return host == 1 && gpu == 2 && time > 500 && time <= kOnset;
+    };
+    Incident incident;
+    incident.file("sacct.txt", "JobID|State|Start|NodeList\n7|RUNNING|" + start + "|n[0-3]\n")
+        .tensor_activity([](double time) {
+          return time < 500 || time > kOnset + 60 ? 1 : (time < kOnset ? 0.7 : 0);
+        })
+        .gpu_metric("DEV_GPU_TEMP", [&](auto... at) { return is_hot(at...) ? 90 : 60; })
+        .gpu_metric("DEV_SM_CLOCK", [&](auto... at) { return is_hot(at...) ? 1300 : 1980; });
+    return incident.diagnose();
+  };
+  const Diagnosis doubtful = diagnose_from("2026-07-05T22:20:00");
+  EXPECT_FALSE(doubtful.causes.at(0).action.drain);
+  EXPECT_THAT(doubtful.warnings, ElementsAre(HasSubstr("--timezone")));
+  const Diagnosis sure = diagnose_from("2026-07-05T22:27:00");
+  EXPECT_TRUE(sure.causes.at(0).action.drain);
+  EXPECT_THAT(sure.warnings, IsEmpty());
+}
+
 TEST(Verdict, AJobThatCameBeforeTheMetricsIsSaidTo) {
   for (const char* rows : {"7|FAILED|2026-07-05T16:00:00|2026-07-05T23:59:40|n[0-3]\n",
                            "7|COMPLETED|2026-07-05T16:00:00|2026-07-05T20:00:00|n[0-3]\n"
