@@ -38,6 +38,15 @@ Grid grid_over(Interval period, Time now, double interval) {
   return {period.to - bins * step, step, static_cast<size_t>(bins)};
 }
 
+// Under MIG the GPU's activity is the mean of several jobs', so a job's own instance speaks for it.
+EntityRef own_instance(const Scope& scope, EntityRef gpu) {
+  if (scope.job == nullptr || scope.subgraph.of(EntityKind::kMig).empty()) return kNoEntity;
+  for (const EntityRef instance : scope.graph.parts(gpu, EntityKind::kMig)) {
+    if (scope.subgraph.find(instance) != nullptr) return instance;
+  }
+  return kNoEntity;
+}
+
 }  // namespace
 
 Scope::Scope(const Snapshot& data, const Job* subject, Interval during, Time until,
@@ -55,7 +64,10 @@ Scope::Scope(const Snapshot& data, const Job* subject, Interval during, Time unt
 
 bool Scope::read(EntityRef entity, SignalId signal, std::span<double> values,
                  std::span<const double> divisor) const {
-  if (!snapshot.signals.read(entity, signal, grid, values, divisor)) return false;
+  const EntityRef instance = own_instance(*this, entity);
+  if ((instance == kNoEntity || !snapshot.signals.read(instance, signal, grid, values)) &&
+      !snapshot.signals.read(entity, signal, grid, values, divisor))
+    return false;
   const Subgraph::Member* member = subgraph.find(entity);
   if (member == nullptr || !std::isfinite(period.from)) return true;
   // A bin that begins before the job did may hold the previous job's troubles.

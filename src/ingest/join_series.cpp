@@ -115,6 +115,8 @@ class SeriesJoiner {
                         .pod = std::string(pod),
                         .pod_namespace = std::string(subject[LabelRole::kNamespace]),
                         .series = subject.latest});
+      if (const auto instance = subject[LabelRole::kInstance]; !instance.empty())
+        labels.back().instance = instance_of(*entity, instance);
     }
     return labels;
   }
@@ -172,13 +174,17 @@ class SeriesJoiner {
     }
     const std::string_view instance = rule.per_instance ? subject[LabelRole::kInstance] : "";
     snapshot_.signals.bind(entity, {&series, &rule, instance});
-    if (instance.empty()) return;
-    const std::string id = entity_id(
-        EntityKind::kMig, {graph_[graph_[entity].owner].name, graph_[entity].name, instance});
-    const EntityRef mig = graph_.intern(id + ' ' + graph_[entity].serial,
-                                        {EntityKind::kMig, id, std::string(instance), entity});
-    graph_.relate({entity, RelationKind::kContains, mig});
-    snapshot_.signals.bind(mig, {&series, &rule, ""});
+    if (!instance.empty())
+      snapshot_.signals.bind(instance_of(entity, instance), {&series, &rule, ""});
+  }
+
+  EntityRef instance_of(EntityRef gpu, std::string_view name) {
+    const std::string id =
+        entity_id(EntityKind::kMig, {graph_[graph_[gpu].owner].name, graph_[gpu].name, name});
+    const EntityRef mig = graph_.intern(id + ' ' + graph_[gpu].serial,
+                                        {EntityKind::kMig, id, std::string(name), gpu});
+    graph_.relate({gpu, RelationKind::kContains, mig});
+    return mig;
   }
 
   void note_gpu_host(const Subject& subject) {

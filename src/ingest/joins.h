@@ -32,6 +32,8 @@ struct JobLabel {
   std::map<std::string, std::string> mounts;
   // One of those that say so, and were seen last.
   const Series* series = nullptr;
+  // Where the job has only a MIG instance of the GPU.
+  EntityRef instance = kNoEntity;
 };
 
 // An RDMA device and its interface are one adapter.

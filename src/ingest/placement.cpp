@@ -188,8 +188,10 @@ void place_job(Job& job, std::span<const JobRecord> records, std::span<const Job
     std::set<EntityRef> by_index;
     place_ranks(job, attempt, holdings, identities);
     for (const JobLabel& label : labels) {
-      if (belongs_to(label.seen, job, attempt))
-        holdings[graph.host_of(label.gpu)].insert(label.gpu);
+      if (!belongs_to(label.seen, job, attempt)) continue;
+      holdings[graph.host_of(label.gpu)].insert(label.gpu);
+      if (label.instance != kNoEntity)
+        graph.relate({attempt.entity, RelationKind::kHolds, label.instance, attempt.period});
     }
     if (!records.empty()) {
       for (const std::string& host : records[i].hosts) holdings.try_emplace(identities.host(host));
