@@ -1,5 +1,6 @@
 #include "cli/question.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "answers/load.h"
@@ -17,10 +18,12 @@ View view_of_files(const DataRequest& request, const Catalog& catalog, const Ask
   Period period{.window = ask.window, .zone = ask.zone};
   Collector collector(catalog);
   const bool asks_prometheus = !request.prometheus.url.empty();
+  bool all_damaged = false;
   if (!request.input.paths.empty()) {
     const std::vector<FileReport> files = read_input(request.input, collector);
     print_file_warnings(files);
     require_known_format(files);
+    all_damaged = std::ranges::none_of(files, [](auto& file) { return file.warnings.empty(); });
   } else if (!asks_prometheus) {
     throw InputError("--from is required, or one of --data, --server and --prometheus");
   }
@@ -33,6 +36,8 @@ View view_of_files(const DataRequest& request, const Catalog& catalog, const Ask
     period.at = history.at;
   }
   Snapshot snapshot = std::move(collector).finish(ask.job);
+  if (all_damaged && snapshot.graph.size() == 0)
+    throw InputError("nothing could be read from the files; the warnings above say why");
   if (ask.at && !period.at) period.at = ask.at->resolve(snapshot.newest_time());
   return {.snapshot = std::move(snapshot), .period = period, .gaps = std::move(gaps)};
 }

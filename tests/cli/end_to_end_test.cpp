@@ -116,6 +116,9 @@ TEST(Diagnose, NamesWhatIsWrongWithItsInput) {
   folder.write("notes.txt", "The job felt slow.\n");
   EXPECT_THAT(refusal_of({"diagnose", "1", "--from", folder.path()}),
               AllOf(HasSubstr("nothing was recognised"), HasSubstr("notes.txt")));
+  folder.write("jobs.json", R"({"meta": {"slurm": {}}, "jobs": [)");
+  EXPECT_THAT(refusal_of({"diagnose", "--from", folder.path()}),
+              HasSubstr("nothing could be read"));
   EXPECT_THAT(refusal_of({"diagnose", "999", "--from", kSlowDisk}),
               AllOf(HasSubstr("999"), HasSubstr("4101")));
 }
