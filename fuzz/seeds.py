@@ -138,7 +138,10 @@ def pickles(dumps: list[bytes]) -> Iterator[bytes]:
 
 def stored_records() -> Iterator[bytes]:
     """Each is a kind, a line end and a body."""
-    yield from (b"ledger\n\x01" + bytes(16) + b"\x01\x02" + bytes(200), b"ledger\n\x01\x01" + bytes(99))
+    yield from (
+        b"ledger\n\x01" + bytes(16) + b"\x01\x02" + bytes(200),
+        b"ledger\n\x01\x01" + bytes(99),
+    )
     archive = max(ROOT.glob("tests/live/stored/*.tar.gz"))
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["tar", "-xzf", archive, "-C", folder], check=True)
@@ -165,6 +168,8 @@ def main() -> None:
     seeds["sniff"] = [found[0][:1024] for found in seeds.values()]
     seeds["sniff"].append("up 1\n".encode("utf-16"))
     seeds["victoriametrics"] = pieces(small_job.metrics().encode())
+    seeds["prometheus-json"].append(small_job.query_answer().encode())
+    seeds["ethtool"].append(b"$ ethtool -S eth0\nNIC statistics:\n rx_crc_errors_phy: 500\n")
     seeds["ib-sysfs"] = [
         joined([(f"n0/sys/class/infiniband/mlx5_0/ports/1/{name}", b"4: ACTIVE\n")])
         for name in ("state", "rate", "counters/symbol_error")
@@ -183,7 +188,9 @@ def main() -> None:
     seeds["step-table"] = [
         b"iteration;seconds;tflops_per_gpu\n" + b"".join(b"%d;1,5;99\n" % n for n in range(20)),
         b"job,host,rank,gpu,step,time,step_s,compute_s,comm_s,data_s,checkpoint_s,tokens\n"
-        + b"".join(b"1,n0,%d,0,%d,17800000%02d,2,1,1,0,0,9\n" % (n % 2, n // 2, n) for n in range(30)),
+        + b"".join(
+            b"1,n0,%d,0,%d,17800000%02d,2,1,1,0,0,9\n" % (n % 2, n // 2, n) for n in range(30)
+        ),
     ]
     seeds["unpack"] = list(archives())
     seeds["pickle"] = list(pickles(seeds.get("flight-recorder", [])[:8]))

@@ -42,6 +42,20 @@ def metrics() -> str:
     return lines(records)
 
 
+def query_answer() -> str:
+    series = [
+        {
+            "metric": record["metric"],
+            "values": [
+                [time, str(value)]
+                for time, value in zip(record["timestamps"], record["values"], strict=True)
+            ],
+        }
+        for record in map(json.loads, metrics().splitlines())
+    ]
+    return lines([{"status": "success", "data": {"resultType": "matrix", "result": series}}])
+
+
 def log() -> str:
     return "".join(
         f"[2026-05-17 06:{40 + step // 3}:{step % 3 * 20:02}] iteration {step}/ 99 | "

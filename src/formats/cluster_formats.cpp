@@ -1,4 +1,5 @@
 #include "formats/fabric/adapters.h"
+#include "formats/fabric/ethtool.h"
 #include "formats/fabric/flows.h"
 #include "formats/fabric/forwarding_tables.h"
 #include "formats/fabric/iblinkinfo.h"
@@ -35,6 +36,7 @@ std::vector<Format> cluster_formats() {
       {"ibstat", sniff_ibstat, read_ibstat},
       {"ib-sysfs", sniff_infiniband_sysfs, read_infiniband_sysfs},
       {"ibdev2netdev", sniff_adapter_names, read_adapter_names},
+      {"ethtool", sniff_ethtool, read_ethtool},
       {"lldp", sniff_lldp, read_lldp},
       {"lldp", sniff_lldp_json, read_lldp_json},
       {"flows", sniff_flows, read_flows, "src dst bytes"},

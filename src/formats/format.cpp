@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "formats/missing_columns.h"
+#include "formats/text/gathered_output.h"
 #include "formats/text/strings.h"
 #include "formats/text/utf16_stream.h"
 #include "model/error.h"
@@ -52,8 +53,7 @@ FormatMatch best_format(std::string_view bytes, std::string_view path) {
   return best;
 }
 
-void read_decoded(PeekStream& stream, ReadContext& context) {
-  if (stream.peek(3) == "\xEF\xBB\xBF") stream.skip(3);
+void read_by_format(PeekStream& stream, ReadContext& context) {
   FormatMatch match;
   std::string_view head;
   for (const size_t size : kHeadSizes) {
@@ -68,6 +68,18 @@ void read_decoded(PeekStream& stream, ReadContext& context) {
   }
   context.set_format(match.format->name);
   match.format->read(stream, context);
+}
+
+void read_decoded(PeekStream& stream, ReadContext& context) {
+  if (stream.peek(3) == "\xEF\xBB\xBF") stream.skip(3);
+  if (!text::is_gathered_output(stream.peek(text::kGatheredSniffBytes))) {
+    read_by_format(stream, context);
+    return;
+  }
+  const std::string prefixed = text::with_host_prefixes(stream, context);
+  MemoryStream memory(prefixed);
+  PeekStream lines(memory);
+  read_by_format(lines, context);
 }
 
 }  // namespace

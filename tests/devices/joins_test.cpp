@@ -234,5 +234,45 @@ TEST(Dpus, APauseStormIsNamed) {
       ElementsAre("dpu/a1/p0 pause-storm"));
 }
 
+TEST(Gpus, AJobOnAMigInstanceIsJudgedByThatInstance) {
+  const auto instance = [](int id, const std::function<double(int)>& activity) {
+    return hour_of(fmt::format(R"(DCGM_FI_PROF_PIPE_TENSOR_ACTIVE{{gpu="0",UUID="GPU-a",)"
+                               R"(Hostname="a1",GPU_I_ID="{0}",hpc_job="{0}"}})",
+                               id),
+                   activity);
+  };
+  const Site site({{"m", instance(1, [](int i) { return 0.5 + 0.002 * (i % 3); }) +
+                             instance(2, [](int i) { return i < 60 ? 0.5 : 0; })}});
+  EXPECT_EQ(diagnose(site.snapshot(), "1", {}).verdict, Verdict::kHealthy);
+  EXPECT_EQ(diagnose(site.snapshot(), "2", {}).verdict, Verdict::kHung);
+}
+
+TEST(Gpus, RocmSmiIsReadAsATableAndAsCsv) {
+  const Site site(
+      {{"a1/rocm",
+        "Device  Node  IDs  Temp  Power  Partitions  SCLK  MCLK  Fan  Perf  PwrCap  VRAM%  GPU%\n"
+        "  (DID, GUID)  (Junction)  (Socket)  (Mem, Compute, ID)\n"
+        "1  2  0x74a1,  470  71.0°C  702.0W  NPS1, SPX, 0  1500Mhz  1300Mhz  0%  auto  750.0W  6%  "
+        "99%\n"},
+       {"a2/rocm",
+        "GPU  Temp (DieEdge)  AvgPwr  SCLK  MCLK  Fan  Perf  PwrCap  VRAM%  GPU%\n"
+        "0    45.0c  N/A  None  2400Mhz  0%  auto  Unsupported  83%  7%\n"},
+       {"a3/rocm", "device,Temperature (Sensor edge) (C),GPU use (%)\ncard2,31.0,40\n"}});
+  EXPECT_EQ(site.value("gpu/a1/1", "junction_temperature"), 71);
+  EXPECT_EQ(site.value("gpu/a1/1", "power"), 702);
+  EXPECT_EQ(site.value("gpu/a1/1", "power_limit"), 750);
+  EXPECT_EQ(site.value("gpu/a1/1", "sm_clock"), 1500);
+  EXPECT_EQ(site.value("gpu/a2/0", "temperature"), 45);
+  EXPECT_EQ(site.value("gpu/a2/0", "gpu_util"), 7);
+  EXPECT_EQ(site.value("gpu/a3/2", "temperature"), 31);
+}
+
+TEST(Drives, FahrenheitIsNotTakenForCelsius) {
+  const Site site({{std::string("a1/smart"),
+                    "Smart Log for NVME device:nvme0n1 namespace-id:ffffffff\n"
+                    "temperature\t\t: 95 °F (308 K)\n"}});
+  EXPECT_EQ(site.value("disk/a1/nvme0n1", "drive_temperature"), 35);
+}
+
 }  // namespace
 }  // namespace yg::testing

@@ -144,5 +144,30 @@ TEST(JobLog, ATimeoutNamesItsWitnessByGlobalRank) {
   EXPECT_THAT(read.job_events, ::testing::Each(Field(&JobEvent::kind, Kind::kCollectiveTimeout)));
 }
 
+TEST(JobLog, AContainersPrefixesHideNothing) {
+  for (const std::string prefix :
+       {"[pod/llama-0/main] ", "[pod/llama-0/main] 2026-07-05T23:31:42.000000000Z ",
+        "2026-07-05T23:31:42Z stderr F [rank3]: ", "(RayTrainWorker pid=81, ip=10.0.0.7) ",
+        "[prterun-a1-812@1,3]<stderr>: "}) {
+    const Reading read(
+        "log", prefix + " 10%|#  | 1/10 [00:02<00:18,  2.00s/it]\n" + prefix + "ValueError: x\n");
+    EXPECT_EQ(read.steps.size(), 1) << prefix;
+    ASSERT_THAT(read.job_events, ElementsAre(Field(&JobEvent::text, "ValueError: x"))) << prefix;
+    EXPECT_EQ(read.job_events[0].time == 1783294302, prefix.find("2026") != prefix.npos) << prefix;
+  }
+}
+
+TEST(JobLog, ABarGivesTheStepWhereItHasNoRateOrFollowsAnother) {
+  const Reading nemo("log",
+                     "Epoch 0: :  20%|## | 12351/50000 [20:33<24:30, global_step=1.24e+4, "
+                     "train_step_timing in s=1.230]\n");
+  EXPECT_THAT(nemo.steps, ElementsAre(Field(&StepRecord::step, 12351)));
+  const Reading joined(
+      "log",
+      " 10%|# | 1/10 [00:02<00:18,  2.00s/it] 20%|## | 2/10 [00:04<00:16,  2.00s/it]\n"
+      "Loading shards:  30%|## | 3/10 [00:06<00:14,  2.00s/it]\n");
+  EXPECT_THAT(joined.steps, ElementsAre(Field(&StepRecord::step, 2)));
+}
+
 }  // namespace
 }  // namespace yg::testing

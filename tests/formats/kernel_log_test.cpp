@@ -36,6 +36,9 @@ TEST(KernelLog, ReadsEveryPrefix) {
            {"1783294302.000000 gpu-07 kernel: ", kXidTime, "gpu-07"},
            {"Jul  5 23:31:42 gpu-07 kernel: ", kXidTime, "gpu-07"},
            {"Jul 05 23:31:42 localhost kernel: ", kXidTime, "gpu-01"},
+           {"<4>1 2026-07-05T23:31:42Z gpu-07 kernel - - [meta a=\"1\"] ", kXidTime, "gpu-07"},
+           {"/var/log/kern.log.1:Jul  5 23:31:42 gpu-07 kernel: ", kXidTime, "gpu-07"},
+           {"logs/gpu-07/dmesg.txt:812:[Sun Jul  5 23:31:42 2026] ", kXidTime, "gpu-07"},
            // The file was written in July, so December is last year's.
            {"Dec 31 23:59:59 gpu-07 kernel: ", 1767225599, "gpu-07"}}) {
     SCOPED_TRACE(c.prefix);
@@ -128,6 +131,31 @@ TEST(KernelLog, DropsACodeThatMayBeCut) {
   const Reading read("dmesg", "[1.0] NVRM: Xid (PCI:0000:3b:00): 7");
   EXPECT_EQ(read.report.counts.xids, 0);
   EXPECT_THAT(read.report.warnings, ElementsAre(::testing::HasSubstr("truncated")));
+}
+
+TEST(KernelLog, ReadsTheJournalsJson) {
+  const Reading read("journal", R"json(
+{"__REALTIME_TIMESTAMP":"1783294302000000","_HOSTNAME":"a1","SYSLOG_IDENTIFIER":"sshd","MESSAGE":"NVRM: Xid (PCI:0000:3b:00): 48, x"}
+{"__REALTIME_TIMESTAMP":"17832
+{
+  "MESSAGE" : "NVRM: Xid (PCI:0000:3b:00): 79, pid=1",
+  "__REALTIME_TIMESTAMP" : "1783294302000000",
+  "SYSLOG_IDENTIFIER" : "kernel",
+  "_HOSTNAME" : "a2"
+}
+)json");
+  EXPECT_THAT(read.report.warnings, ElementsAre("line 3: a damaged entry of the journal"));
+  EXPECT_EQ(read.report.counts.xids, 1);
+  EXPECT_EQ(read.host_events.at(0).code, 79);
+  EXPECT_EQ(read.host_events.at(0).host, "a2");
+  EXPECT_EQ(read.host_events.at(0).time, kXidTime);
+}
+
+TEST(KernelLog, ATimeThatIsNotReadIsWarnedOf) {
+  const std::string xid = "NVRM: Xid (PCI:0000:01:00): 79, x\n";
+  EXPECT_THAT(Reading("dmesg", "[So Jul  5 23:31:42 2026] " + xid).report.warnings,
+              ElementsAre(::testing::HasSubstr("line 1: its time is in a form that is not read")));
+  EXPECT_THAT(Reading("dmesg", xid).report.warnings, ::testing::IsEmpty());
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "series/column.h"
 #include "server/scratch_store.h"
 #include "store/bytes.h"
+#include "store/frame.h"
 #include "store/recent_rows.h"
 #include "store/store_error.h"
 
@@ -195,6 +196,19 @@ TEST(StoredSamples, NoDamageToABlockGoesUnnoticed) {
       }
     }
   }
+}
+
+TEST(Frames, RowsThatTakeNoBytesTakeNoMemory) {
+  std::string bytes;
+  put_count(bytes, 1);
+  put_text(bytes, "mup");
+  put_count(bytes, 100'000'000);
+  for (const double value : {5.0, 7.0}) put_column(bytes, std::span(&value, 1));
+  std::vector<double> numbers;
+  unpack_frame(compressed(bytes, 1), [&](const TrackPiece& piece) {
+    numbers.assign(piece.numbers.begin(), piece.numbers.end());
+  });
+  EXPECT_THAT(numbers, ::testing::ElementsAre(5, 7));
 }
 
 }  // namespace

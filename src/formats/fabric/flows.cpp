@@ -89,7 +89,10 @@ class FlowReader {
   std::optional<Time> time_of(std::string_view value) {
     if (value.empty()) return std::nullopt;
     const auto number = text::to_number(value);
-    const auto millis = number ? text::unix_millis_by_size(*number) : std::nullopt;
+    // A smaller one may be a spreadsheet's count of days.
+    constexpr double kLeastUnixTime = 1e8;
+    const auto millis =
+        number >= kLeastUnixTime ? text::unix_millis_by_size(*number) : std::nullopt;
     const auto time = millis ? *millis / 1e3 : parse_timestamp(value, context_.zone());
     if (!time) lines_.warn(fmt::format("'{}' is no Unix or RFC 3339 time", text::excerpt(value)));
     return time;

@@ -13,9 +13,11 @@ std::string host_of_output(std::string_view path) {
   // Each before those that it starts with.
   constexpr auto kTools = std::to_array<std::string_view>(
       {"ibstatus", "ibstat", "ibdev2netdev", "rdma-link", "rdma_link", "lldpctl", "lldpcli", "lldp",
-       "neighbors", "keyvalue", "json0", "sys-class-infiniband", ".tar", ".tgz"});
+       "neighbors", "keyvalue", "json0", "sys-class-infiniband", "ethtool", ".tar", ".tgz"});
   const size_t name_at = path.rfind('/') + 1;
   std::string name(path.substr(name_at));
+  if (const size_t option = name.find("ethtool-S"); option != name.npos)
+    name.erase(option + std::string_view("ethtool").size(), 2);
   for (const std::string_view tool : kTools) {
     const size_t at = text::lower(name).find(tool);
     if (at != name.npos) name.replace(at, tool.size(), tool.starts_with('.') ? "" : "log");

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "formats/fabric/host_output.h"
+#include "formats/text/host_documents.h"
 #include "formats/text/host_names.h"
 #include "formats/text/json.h"
 #include "formats/text/numbers.h"
@@ -163,27 +164,36 @@ void read_lldp(ByteStream& stream, ReadContext& context) {
 }
 
 int sniff_lldp_json(const Head& head) {
-  const std::string_view before_key = text::before(head.bytes.substr(0, 4096), "\"lldp\"");
-  const bool fits = text::trim(before_key).ends_with('{') && text::opens_json(head.lines) &&
-                    head.bytes.substr(before_key.size()).starts_with("\"lldp\"");
+  constexpr size_t kReach = 4096;
+  const std::string_view start = head.bytes.substr(0, kReach);
+  const std::string_view before_key = text::before(start, "\"lldp\"");
+  // It is the first key.
+  const bool fits = before_key.size() < start.size() && text::opens_document(head, "{") &&
+                    text::contains(before_key, "{") &&
+                    !text::contains(text::after(before_key, "{"), "\"");
   return fits ? score::kCertain : score::kNo;
 }
 
 void read_lldp_json(ByteStream& stream, ReadContext& context) {
-  const text::JsonDocument document(stream);
   std::vector<LldpNeighbour> neighbours;
-  for (const text::Json& root : document.roots()) {
-    for (const text::Json& item : first_lldp_item(root["lldp"])["interface"].items()) {
-      if (!item["chassis"].is_null()) {
-        neighbours.push_back(neighbour_in(item, item["name"].text()));
-        continue;
+  const auto read = [&](std::string_view speaker, std::string json) {
+    const text::JsonDocument document(std::move(json));
+    const std::string host =
+        speaker.empty() ? host_of_output(context.path()) : std::string(speaker);
+    const auto add = [&](const text::Json& entry, std::string_view interface) {
+      neighbours.emplace_back(neighbour_in(entry, interface)).host = host;
+    };
+    for (const text::Json& root : document.roots()) {
+      for (const text::Json& item : first_lldp_item(root["lldp"])["interface"].items()) {
+        if (!item["chassis"].is_null()) {
+          add(item, item["name"].text());
+          continue;
+        }
+        for (const auto& entry : item.members()) add(entry, entry.key());
       }
-      for (const auto& entry : item.members())
-        neighbours.push_back(neighbour_in(entry, entry.key()));
     }
-  }
-  const std::string host = host_of_output(context.path());
-  for (LldpNeighbour& neighbour : neighbours) neighbour.host = host;
+  };
+  text::each_host_document(stream, context, text::JsonDocument::kMaxBytes, read);
   report_neighbours(neighbours, context);
 }
 

@@ -53,7 +53,8 @@ class RedfishReader {
   void read_temperature(const text::Json& sensor, const text::Json& reading,
                         const text::Json& critical) {
     const auto celsius = reading.number();
-    if (!celsius || sensor["Status"]["State"].text() == "Absent") return;
+    const std::string_view state = sensor["Status"]["State"].text();
+    if (!celsius || state == "Absent" || state == "Disabled") return;
     const std::string name = text::lower(sensor["Name"].text());
     // Power supplies and boards have inlets too, which are warmer.
     const bool of_part =

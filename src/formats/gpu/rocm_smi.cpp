@@ -67,6 +67,67 @@ RocmCards rocm_cards_in_text(std::string_view rest) {
   return cards;
 }
 
+// "device,Temperature (Sensor edge) (C)", and "card0,31.0" under it.
+bool is_rocm_csv_header(std::string_view line) {
+  return line.starts_with("device,") &&
+         std::ranges::any_of(kRocmFields, [&](const RocmField& field) {
+           return text::contains(text::lower(line), field.key_start);
+         });
+}
+
+RocmCards rocm_cards_in_csv(std::string_view text) {
+  RocmCards cards;
+  std::vector<std::string_view> keys;
+  for (std::string_view line : text::split(text, "\n")) {
+    if (is_rocm_csv_header(line)) keys = text::split(line, ",");
+    const auto index = text::take(line, "card") ? text::take_integer(line) : std::nullopt;
+    const auto values = text::split(line, ",");
+    if (!index || values.size() != keys.size()) continue;
+    auto& fields = cards[*index];
+    for (size_t i = 1; i < keys.size(); ++i) fields[text::lower(keys[i])] = values[i];
+  }
+  return cards;
+}
+
+bool is_rocm_table_header(std::string_view line) {
+  return text::contains(line, " SCLK ") && text::contains(line, " PwrCap ") &&
+         line.ends_with("GPU%");
+}
+
+// What rocm-smi prints with no option. Cells hold spaces, and the columns at the left differ by
+// release, so the temperature is found by its unit and the rest from the right.
+RocmCards rocm_cards_in_table(std::string_view text) {
+  // SCLK, MCLK, Fan, Perf, PwrCap, VRAM% and GPU%.
+  constexpr std::ptrdiff_t kLastColumns = 7;
+  const std::string sensor = text::contains(text, "(Junction)") ? "junction" : "edge";
+  RocmCards cards;
+  for (const std::string_view line : text::split(text, "\n")) {
+    const auto cells = text::words(line);
+    const auto index = std::ssize(cells) > kLastColumns ? text::to_integer(cells[0]) : std::nullopt;
+    if (!index || !line.ends_with('%')) continue;
+    auto& fields = cards[*index];
+    const auto last = cells.end() - kLastColumns;
+    fields["sclk clock"] = '(' + std::string(last[0]);
+    fields["max graphics package power"] = last[4];
+    fields["gpu use (%)"] = cells.back();
+    for (auto cell = cells.begin(); cell != last; ++cell) {
+      if (!text::contains(*cell, ".")) continue;
+      if (cell->ends_with('W')) fields["average graphics package power"] = *cell;
+      if (cell->ends_with('c') || cell->ends_with('C'))
+        fields["temperature (sensor " + sensor + ")"] = *cell;
+    }
+  }
+  return cards;
+}
+
+RocmCards rocm_cards_in(std::string output) {
+  if (text::contains(output, "\"card")) return rocm_cards_in_json(std::move(output));
+  RocmCards cards = rocm_cards_in_csv(output);
+  if (text::contains(output, " PwrCap ")) cards.merge(rocm_cards_in_table(output));
+  for (auto& [index, fields] : rocm_cards_in_text(output)) cards[index].merge(fields);
+  return cards;
+}
+
 std::optional<double> rocm_value(const RocmField& field, std::string_view text) {
   // A clock is "(300Mhz)", after its level or without it.
   if (field.metric == "gpu_clock") text = text::after(text, "(");
@@ -88,6 +149,7 @@ int sniff_rocm_smi(const Head& head) {
   const auto top = head.lines.first(std::min(head.lines.size(), kLinesToTry));
   const bool fits = std::ranges::any_of(top, [](std::string_view line) {
     text::take_launcher_prefix(line);
+    if (is_rocm_table_header(line) || is_rocm_csv_header(line)) return true;
     return text::take(line, "GPU[") && text::take_integer(line) && text::take(line, "]") &&
            text::trim_left(line).starts_with(':');
   });
@@ -98,8 +160,7 @@ void read_rocm_smi(ByteStream& stream, ReadContext& context) {
   Readings readings(context);
   uint64_t gpus = 0;
   const auto read = [&](std::string_view host, std::string output) {
-    RocmCards cards = text::contains(output, "\"card") ? rocm_cards_in_json(std::move(output))
-                                                       : rocm_cards_in_text(output);
+    RocmCards cards = rocm_cards_in(std::move(output));
     gpus += cards.size();
     for (auto& [index, fields] : cards) {
       const std::string id = std::to_string(index);

@@ -1,6 +1,7 @@
 #include "formats/host/kernel_log.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <utility>
@@ -11,12 +12,23 @@
 #include "formats/line_reader.h"
 #include "formats/metrics/readings.h"
 #include "formats/text/host_names.h"
+#include "formats/text/json.h"
 #include "formats/text/path_hints.h"
+#include "formats/text/pattern_table.h"
 #include "formats/text/strings.h"
+#include "model/error.h"
 #include "model/pci_address.h"
 
 namespace yg {
 namespace {
+
+// Three numbers that are no part of a PCI or MAC address.
+bool shows_a_clock(std::string_view text) {
+  static constexpr std::array<std::string_view, 1> kPattern = {
+      R"((?:^|[^[:xdigit:]:])\d\d:\d\d:\d\d(?:[^:]|$))"};
+  static const text::PatternTable kTable(kPattern);
+  return kTable.match(text).has_value();
+}
 
 class KernelLogReader {
  public:
@@ -30,11 +42,7 @@ class KernelLogReader {
 
   void run() {
     for (std::string_view text; lines_.next_clean(text);) {
-      const LogLine line = parser_.parse(text);
-      if (line.time || line.marked_as_kernel) note_line(line);
-      if (line.program.empty() || line.program == "kernel" ||
-          text::contains(line.program, "fabricmanager"))
-        read_message(line);
+      if (!gather_journal_entry(text)) read_line(parser_.parse(text));
     }
     std::set<std::string> named_hosts;
     for (const auto& [name, host] : hosts_) {
@@ -57,6 +65,39 @@ class KernelLogReader {
 
   [[nodiscard]] std::string name_of(std::string_view host) const {
     return text::printable(host.empty() ? std::string_view(path_host_) : host);
+  }
+
+  void read_line(const LogLine& line) {
+    if (line.time || line.marked_as_kernel) note_line(line);
+    if (line.program.empty() || line.program == "kernel" ||
+        text::contains(line.program, "fabricmanager"))
+      read_message(line);
+  }
+
+  // `journalctl -o json` has an entry on a line, and `json-pretty` a field.
+  bool gather_journal_entry(std::string_view text) {
+    const std::string_view host = text::take_launcher_prefix(text).host;
+    const bool one_line = text.starts_with("{\"") || text.starts_with("{ \"");
+    if (one_line || text == "{") {
+      entry_.clear();
+    } else if (entry_.empty()) {
+      return false;
+    }
+    if (entry_.size() < LineReader::kMaxLineBytes) entry_ += text;
+    if (!one_line && text != "}" && !lines_.cut_off()) return true;
+    try {
+      const text::JsonDocument document(std::exchange(entry_, {}), lines_.number());
+      const text::Json& entry = document.root();
+      LogLine line{.host = entry["_HOSTNAME"].is_null() ? host : entry["_HOSTNAME"].text(),
+                   .program = entry["SYSLOG_IDENTIFIER"].text(),
+                   .message = entry["MESSAGE"].text()};
+      if (const auto micros = entry["__REALTIME_TIMESTAMP"].number(); micros > 0 && micros < 1e16)
+        line.time = *micros / 1e6;
+      read_line(line);
+    } catch (const InputError&) {
+      lines_.warn("a damaged entry of the journal");
+    }
+    return true;
   }
 
   Host& note_line(const LogLine& line) {
@@ -88,6 +129,11 @@ class KernelLogReader {
     if (host.unused_ports.explain(*event, line.time) || event->kind == kDriverStartMessage) return;
     if (event->kind == "boot") host.gpu_uuids.clear();
     if (event->kind == "xid") ++xids_;
+    constexpr size_t kLongestStamp = 40;
+    if (!line.time && shows_a_clock(line.message.substr(0, kLongestStamp))) {
+      lines_.warn("its time is in a form that is not read; use journalctl -k -o short-iso: " +
+                  text::excerpt(line.message, kLongestStamp));
+    }
     if (address && event->device.empty() && host.gpu_uuids.contains(*address)) {
       event->device = host.gpu_uuids[*address];
     }
@@ -106,6 +152,8 @@ class KernelLogReader {
   std::map<std::string, Host> hosts_;
   std::string current_host_;
   uint64_t xids_ = 0;
+  // Of the journal's JSON, so far.
+  std::string entry_;
 };
 
 }  // namespace
@@ -115,6 +163,10 @@ int sniff_kernel_log(const Head& head) {
   constexpr Time kAnyTime = 1'800'000'000;
   LogLineParser parser(TimeZone(), kAnyTime);
   const auto lines = head.lines.first(std::min(head.lines.size(), kLinesToTry));
+  const auto dates_entry = [](auto line) {
+    return text::contains(line, "\"__REALTIME_TIMESTAMP\"");
+  };
+  if (std::ranges::any_of(lines, dates_entry)) return score::kCertain;
   size_t kernel = 0;
   size_t syslog = 0;
   for (const std::string_view text : lines) {

@@ -5,6 +5,7 @@
 #include "formats/text/clock.h"
 #include "formats/text/launcher_prefix.h"
 #include "formats/text/numbers.h"
+#include "formats/text/path_hints.h"
 #include "formats/text/strings.h"
 
 namespace yg {
@@ -75,6 +76,37 @@ void take_host_and_program(std::string_view& text, LogLine& line, bool any_progr
   text = text::trim_left(rest);
 }
 
+// RFC 5424, after the level: "1 2026-07-06T03:11:42Z gpu-07 kernel - - - ".
+bool take_structured_head(std::string_view& text, LogLine& line) {
+  std::string_view rest = text;
+  if (!text::take(rest, "1 ")) return false;
+  line.time = text::take_iso_time(rest, TimeZone());
+  if (!line.time) return false;
+  line.host = text::take_word(rest);
+  line.program = text::take_word(rest);
+  line.marked_as_kernel = false;
+  text::take_word(rest);
+  text::take_word(rest);
+  rest = text::trim_left(rest);
+  text = text::trim_left(text::after(rest, rest.starts_with('[') ? "] " : " "));
+  return true;
+}
+
+// "/var/log/kern.log:" and "812:" from grep. Gives the file, which may be empty.
+std::optional<std::string_view> take_grep_prefix(std::string_view& text) {
+  const auto take_field = [&](bool number) {
+    const std::string_view field = text::before(text, ":");
+    const bool fits =
+        number ? text::all_digits(field)
+               : field.find_first_of("/.") != field.npos && field.find_first_of(" [") == field.npos;
+    if (!fits || field.size() == text.size()) return std::string_view();
+    text.remove_prefix(field.size() + 1);
+    return field;
+  };
+  const std::string_view file = take_field(false);
+  return take_field(true).empty() && file.empty() ? std::nullopt : std::optional(file);
+}
+
 }  // namespace
 
 void LogLineParser::take_bracketed_time(std::string_view& text, LogLine& line) {
@@ -122,6 +154,17 @@ void LogLineParser::take_wall_time(std::string_view& text, LogLine& line) const 
 }
 
 LogLine LogLineParser::parse(std::string_view text) {
+  const LogLine whole = parse_as_logged(text);
+  const auto file = whole.time || whole.marked_as_kernel ? std::nullopt : take_grep_prefix(text);
+  if (!file) return whole;
+  LogLine found = parse_as_logged(text);
+  if (!found.time && !found.marked_as_kernel) return whole;
+  const std::string_view host = text::host_from_path(*file);
+  if (found.host.empty() && text::looks_like_host(host)) found.host = host;
+  return found;
+}
+
+LogLine LogLineParser::parse_as_logged(std::string_view text) {
   LogLine line;
   // Quoted in a mail or a ticket.
   text::take_while(text, [](char c) { return c == '>' || text::is_space(c); });
@@ -137,7 +180,7 @@ LogLine LogLineParser::parse(std::string_view text) {
     take_host_and_program(rest, line, false);
   } else if (rest.starts_with('[')) {
     take_bracketed_time(rest, line);
-  } else {
+  } else if (!take_structured_head(rest, line)) {
     take_wall_time(rest, line);
   }
   if (line.program == "kernel") {

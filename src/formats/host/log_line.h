@@ -29,6 +29,7 @@ class LogLineParser {
   LogLine parse(std::string_view text);
 
  private:
+  LogLine parse_as_logged(std::string_view text);
   void take_bracketed_time(std::string_view& text, LogLine& line);
   void take_wall_time(std::string_view& text, LogLine& line) const;
 

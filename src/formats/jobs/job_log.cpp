@@ -34,6 +34,27 @@ std::optional<Time> time_in_job_line(std::string_view line, const TimeZone& zone
   return std::nullopt;
 }
 
+// What `kubectl logs --timestamps` and a container runtime's own files put before each line.
+std::optional<Time> take_container_stamp(std::string_view& line) {
+  std::string_view rest = line;
+  const auto time = line.starts_with("20") ? text::take_iso_time(rest, TimeZone()) : std::nullopt;
+  const std::string_view stamp = line.substr(0, line.size() - rest.size());
+  const bool zoned = stamp.find_first_of("Z+-", stamp.find('T')) != stamp.npos;
+  if (!time || !zoned || !text::take(rest, " ")) return std::nullopt;
+  if (!text::take(rest, "stdout F ")) text::take(rest, "stderr F ");
+  line = rest;
+  return time;
+}
+
+text::Speaker take_line_prefixes(std::string_view& line, std::optional<Time>& stamp) {
+  const text::Speaker outer = text::take_launcher_prefix(line);
+  stamp = take_container_stamp(line);
+  if (!stamp) return outer;
+  const text::Speaker inner = text::take_launcher_prefix(line);
+  return {inner.rank ? inner.rank : outer.rank, inner.task ? inner.task : outer.task,
+          inner.host.empty() ? outer.host : inner.host};
+}
+
 class JobLogReader {
  public:
   static constexpr size_t kMaxFailures = 100'000;
@@ -47,7 +68,7 @@ class JobLogReader {
 
   void run() {
     for (std::string_view line; lines_.next_clean(line);) {
-      const text::Speaker speaker = text::take_launcher_prefix(line);
+      const text::Speaker speaker = take_line_prefixes(line, stamp_);
       // Ranks write into each other's lines, so one line may be of several kinds.
       nccl_.read(line, speaker);
       if (!stopped_) watchdog_.read(line, speaker);
@@ -67,6 +88,10 @@ class JobLogReader {
   }
 
  private:
+  [[nodiscard]] std::optional<Time> time_of(std::string_view line) const {
+    return stamp_ ? stamp_ : time_in_job_line(line, context_.zone());
+  }
+
   void read_step(const FoundStepLine& found, std::string_view line, const text::Speaker& speaker) {
     if (!found.step) {
       lines_.warn(lines_.cut_off() ? "the file is truncated within this line, which is dropped"
@@ -74,7 +99,7 @@ class JobLogReader {
       return;
     }
     StepLine step = *found.step;
-    if (!step.time && !step.elapsed) step.time = time_in_job_line(line, context_.zone());
+    if (!step.time && !step.elapsed) step.time = time_of(line);
     const StepTracks::Progress progress = tracks_.add(*found.style, step);
     if (progress == StepTracks::Progress::kRepeated) return;
     // Where the steps go back, the failures ended an earlier run. Where they go on, the job
@@ -100,7 +125,7 @@ class JobLogReader {
         stopped_ = false;
         break;
       case JobMessage::Kind::kTrainingStarts:
-        tracks_.start_bars(time_in_job_line(line, context_.zone()));
+        tracks_.start_bars(time_of(line));
         break;
       case JobMessage::Kind::kCheckpoint: {
         tracks_.note_pause(message.seconds.value_or(0));
@@ -136,7 +161,7 @@ class JobLogReader {
   // A line with no clock takes the time of the step before it.
   [[nodiscard]] JobEvent event_of(JobEvent::Kind kind, std::string_view line,
                                   const text::Speaker& speaker) const {
-    const auto time = time_in_job_line(line, context_.zone());
+    const auto time = time_of(line);
     // A completion error names its device last.
     const size_t longest = (failed_transfer_in(line) ? 2 : 1) * kMaxTextBytes;
     return {.kind = kind,
@@ -175,6 +200,8 @@ class JobLogReader {
   std::optional<int64_t> last_step_;
   std::optional<int64_t> last_saved_;
   std::optional<Time> last_time_;
+  // Of the present line.
+  std::optional<Time> stamp_;
   // Since the last step, each with its line's number.
   std::map<FailureKey, std::pair<int64_t, JobEvent>> failures_;
   bool finished_ = false;
@@ -190,7 +217,7 @@ int sniff_job_log(const Head& head) {
                 ? score::kWeak
                 : score::kNo;
   for (std::string_view line : head.lines) {
-    if (text::contains(line, "%|")) text::take_launcher_prefix(line);
+    if (std::optional<Time> stamp; text::contains(line, "%|")) take_line_prefixes(line, stamp);
     // Above all others, since a job's log may quote the output of any tool.
     if (find_step_line(line) || text::contains(line, "using world size: ") ||
         text::contains(line, ":::MLLOG {")) {

@@ -61,8 +61,12 @@ std::optional<int64_t> logged_step(std::string_view line, std::string_view key) 
   return value ? std::optional(static_cast<int64_t>(*value)) : std::nullopt;
 }
 
-// "| 16/400 [15:19<6:07:36, 55.00s/it]"
+// Where carriage returns were lost, a line has several bars, and the last is the newest.
+std::string_view up_to_last_bar(std::string_view line) { return line.substr(0, line.rfind("%|")); }
+
+// "| 16/400 [15:19<6:07:36, 55.00s/it]". NeMo's bar has no rate.
 std::optional<StepLine> parse_bar_counters(std::string_view line) {
+  line.remove_prefix(up_to_last_bar(line).size());
   std::string_view rest = text::trim_left(text::after(text::after(line, "%|"), "|"));
   StepLine result{.step = text::take_integer<int64_t>(rest)};
   if (!text::take(rest, "/")) return std::nullopt;
@@ -75,16 +79,22 @@ std::optional<StepLine> parse_bar_counters(std::string_view line) {
   result.elapsed = elapsed;
   rest = text::trim_left(text::after(rest, ","));
   const auto rate = text::take_number(rest);
-  if (!rate || !std::isfinite(*rate) || *rate <= 0) return std::nullopt;
-  if (!rest.starts_with("s/it") && !rest.starts_with("it/s")) return std::nullopt;
-  result.step_s = rest.starts_with("s/it") ? *rate : 1 / *rate;
+  if (!rate || !std::isfinite(*rate) || *rate <= 0) return result;
+  if (rest.starts_with("s/it")) result.step_s = *rate;
+  if (rest.starts_with("it/s")) result.step_s = 1 / *rate;
   return result;
 }
 
 // HF Trainer's bar has no title, unlike those that load weights or prepare data.
 std::optional<StepLine> parse_trainer_bar(std::string_view line) {
-  const std::string_view title = text::trim(text::before(line, "%|"));
-  return text::all_digits(title) ? parse_bar_counters(line) : std::nullopt;
+  std::string_view title = up_to_last_bar(line);
+  if (title.empty() || !text::is_digit(title.back())) return std::nullopt;
+  title = title.substr(0, title.find_last_not_of("0123456789 ") + 1);
+  // It may follow the bar before it, or a line of losses.
+  if (!title.empty() && !title.ends_with('}') && !title.ends_with("it]") && !title.ends_with("/s]"))
+    return std::nullopt;
+  const auto bar = parse_bar_counters(line);
+  return bar && bar->step_s > 0 ? bar : std::nullopt;
 }
 
 // :::MLLOG {"time_ms": 1728322527003, "value": {"train_step_timing in s": 18.1}, ...}

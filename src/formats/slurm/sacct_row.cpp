@@ -106,6 +106,7 @@ std::optional<JobRecord> SacctRow::to_job(const TimeZone& zone, text::DateOrder 
                     placed ? "" : ", so the record is dropped"));
     return time;
   };
+  const std::string_view gpu_column = layout_->column("alloctres") ? "alloctres" : "reqtres";
   JobRecord job{.id = text::printable(id()),
                 .name = text::printable(row["jobname"]),
                 .user = text::printable(row["user"]),
@@ -116,7 +117,7 @@ std::optional<JobRecord> SacctRow::to_job(const TimeZone& zone, text::DateOrder 
                 .submit = time_in("submit"),
                 .start = time_in("start"),
                 .end = time_in("end"),
-                .gpu_count = gpus_in_tres(row["alloctres"])};
+                .gpu_count = gpus_in_tres(row[gpu_column])};
   if (!placed) return std::nullopt;
   if (const auto raw = row["jobidraw"]; !raw.empty() && raw != id()) job.aliases.emplace_back(raw);
   if (job.state == JobState::kUnknown && !job.state_text.empty()) {
@@ -129,10 +130,10 @@ std::optional<JobRecord> SacctRow::to_job(const TimeZone& zone, text::DateOrder 
   if (elapsed && job.start && ended && !layout_->column("end")) job.end = *job.start + *elapsed;
   if (elapsed && job.end && !layout_->column("start")) job.start = *job.end - *elapsed;
 
-  for (const std::string_view column : {"nodelist", "alloctres"}) {
+  for (const std::string_view column : {std::string_view("nodelist"), gpu_column}) {
     if (!row[column].ends_with('+')) continue;
     problems.push_back(fmt::format("the {} column is cut short; run sacct with -P", column));
-    if (column == "alloctres") job.gpu_count.reset();
+    if (column == gpu_column) job.gpu_count.reset();
   }
   if (const auto list = row["nodelist"]; !is_slurm_blank(list) && !list.ends_with('+')) {
     try {

@@ -65,7 +65,8 @@ NodeFlags parse_node_state(std::string_view written) {
         text::take_while(flag, [](char c) { return text::is_letter(c) || c == '_'; });
     flags.down |=
         word == "down" || (should_answer && (word == "not_responding" || flag.starts_with('*')));
-    flags.drained |= word.starts_with("drain") || word == "drng" || word.starts_with("fail");
+    flags.drained |= word.starts_with("drain") || word == "drng" || word.starts_with("fail") ||
+                     word.starts_with("inval");
     flags.in_maintenance |= word.starts_with("maint") || flag.starts_with('$');
   }
   return flags;

@@ -53,8 +53,11 @@ JobState parse_slurm_state(std::string_view text) {
       {"boot_fail", "bf", kFailed},      {"out_of_memory", "oom", kFailed},
   });
   std::string word = text::lower(text::take_word(text));
-  const bool cut = word.size() > 1 && word.ends_with('+');
-  if (cut) word.pop_back();
+  // sacct marks a word that it cuts, and `squeue -l` does not.
+  constexpr size_t kQueueWidth = 8;
+  const bool marked = word.size() > 1 && word.ends_with('+');
+  const bool cut = marked || word.size() == kQueueWidth;
+  if (marked) word.pop_back();
   const auto* const at = std::ranges::find_if(kNames, [&](const Name& name) {
     return cut ? name.word.starts_with(word) : name.word == word || name.code == word;
   });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "formats/metrics/readings.h"
 #include "formats/text/host_documents.h"
@@ -74,7 +75,10 @@ class SmartReader {
     } else if (text::take(value, "0x")) {
       add_field(key, text::take_integer(value, 16));
     } else {
-      add_field(key, text::take_number(value));
+      const auto number = text::take_number(value);
+      // nvme-cli follows the locale.
+      const bool fahrenheit = number && text::take_word(value).ends_with('F');
+      add_field(key, fahrenheit ? std::round((*number - 32) / 1.8) : number);
     }
   }
 

@@ -10,9 +10,16 @@ namespace {
 
 bool is_host_char(char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '.'; }
 
-// `[rank3]:`, `[default0]:`, `[3]:` and `[1,3]<stdout>:`.
+// `[rank3]:`, `[default0]:`, `[3]:`, `[1,3]<stdout>:`, and kubectl's `[pod/a-0/main]`.
 bool take_bracket_prefix(std::string_view& line, Speaker& speaker) {
   if (!take(line, "[")) return false;
+  if (take(line, "pod/")) {
+    take_while(line, [](char c) { return is_host_char(c) || c == '/'; });
+    return take(line, "]");
+  }
+  // Open MPI 5 names its job: `[prterun-gpu-07-812@1,3]`.
+  if (std::string_view rest = line; !take_while(rest, is_host_char).empty() && take(rest, "@"))
+    line = rest;
   const std::string_view role = take_while(line, is_letter);
   auto number = take_integer(line);
   const bool open_mpi = take(line, ",");
@@ -24,7 +31,14 @@ bool take_bracket_prefix(std::string_view& line, Speaker& speaker) {
   return true;
 }
 
+// Ray's `(RayTrainWorker pid=812, ip=10.0.0.7)`.
+bool take_ray_prefix(std::string_view& line) {
+  const std::string_view inside = take_while(line, [](char c) { return c != ')' && c != ':'; });
+  return contains(inside, " pid=") && take(line, ")");
+}
+
 bool take_word_prefix(std::string_view& line, Speaker& speaker) {
+  if (line.starts_with('(')) return take_ray_prefix(line);
   const std::string_view word = take_while(line, is_host_char);
   if (!take(line, ":") || !(line.empty() || line.starts_with(' '))) return false;
   if (all_digits(word) && !speaker.task) {
