@@ -11,6 +11,7 @@
 #include "analysis/lateness/from_start.h"
 #include "analysis/lateness/late_gpus.h"
 #include "analysis/lateness/late_ranks.h"
+#include "analysis/timeline/slower_traffic.h"
 #include "analysis/timeline/suspected_spells.h"
 
 namespace yg {
@@ -118,6 +119,10 @@ class Examiner {
     const Pace of_exporters = activity ? pace_of_activity(*activity, scope) : Pace();
     result_.pace =
         better_of(better_of(better_of(of_records, of_log), of_collectives), of_exporters);
+    if (activity && result_.pace.basis == Basis::kExporters) {
+      if (auto traffic = pace_of_slower_traffic(scope, *activity))
+        result_.pace = *std::move(traffic);
+    }
     result_.has_rank_times = times_.has_parts();
     if (result_.pace.points.empty()) result_.pace.basis = Basis::kNone;
     working_ = activity || !scope.job->collective_facts.empty() || !result_.pace.points.empty();

@@ -23,8 +23,8 @@ struct ActivitySource {
 
 // Best first. A collective that spins keeps some SMs busy, and utilisation at 100%.
 constexpr std::array<ActivitySource, 4> kActivitySources = {{
-    {EntityKind::kGpu, "tensor_active", 0.02, 0.04, true},
-    {EntityKind::kNic, "transmitted", 2e7, 0.03, true},
+    {EntityKind::kGpu, kTensorSignal, 0.02, 0.04, true},
+    {EntityKind::kNic, kTrafficSignal, 2e7, 0.03, true},
     {EntityKind::kGpu, "sm_active", 0.25, 0.25, true},
     {EntityKind::kGpu, "power", 160, 0.45, false},
 }};
@@ -50,6 +50,30 @@ std::vector<Values> at_one_scale(std::vector<Values> rows, double least) {
   const double scale = median(usual);
   for (size_t i = 0; i < rows.size(); ++i) {
     for (double& value : rows[i]) value *= scale / usual[i];
+  }
+  return rows;
+}
+
+// A throttled GPU's usual level may be its throttled one, which is higher. So each device counts
+// against its level while the job is at its best, and the scale is that of the devices that wait.
+std::vector<Values> at_scale_of_best(std::vector<Values> rows, double least) {
+  constexpr double kBestShare = 0.25;
+  std::vector<Values> scaled = at_one_scale(rows, least);
+  if (scaled.empty()) return {};
+  const Values level = across(scaled, kWaitingShare);
+  const double threshold = std::max(quantile(level, 1 - kBestShare), 0.9 * quantile(level, 0.9));
+  Mask best(level.size());
+  for (size_t bin = 0; bin < level.size(); ++bin) best[bin] = level[bin] >= threshold;
+  Values own(rows.size(), kNoValue);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (!scaled[i].empty()) own[i] = median(where(rows[i], best));
+  }
+  const double scale = quantile(own, kWaitingShare);
+  // A job that hardly worked has no best.
+  if (!(scale > 0)) return scaled;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (!(own[i] > 0)) rows[i].clear();
+    for (double& value : rows[i]) value *= scale / own[i];
   }
   return rows;
 }
@@ -93,7 +117,7 @@ Values read_unskewed_level(const Scope& scope, std::string_view signal) {
   constexpr size_t kWidestSpan = 5;
   const auto* const source = std::ranges::find(kActivitySources, signal, &ActivitySource::signal);
   if (source == kActivitySources.end()) return {};
-  const auto rows = at_one_scale(read_sample(scope, source->kind, signal), source->least);
+  const auto rows = at_scale_of_best(read_sample(scope, source->kind, signal), source->least);
   if (rows.empty()) return {};
   const size_t bins = scope.grid.bins;
   // A lead that is owed to the time of a scrape is gone from some longer span around the bin.

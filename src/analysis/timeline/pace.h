@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "analysis/scope.h"
@@ -35,6 +36,9 @@ struct Pace {
   std::vector<PacePoint> points;
 };
 
+inline constexpr std::string_view kTensorSignal = "tensor_active";
+inline constexpr std::string_view kTrafficSignal = "transmitted";
+
 // How busy the job's devices were, by the best signal at hand.
 struct Activity {
   std::string signal;
@@ -50,7 +54,8 @@ struct Activity {
 // `except` names a signal that is not to be used.
 std::optional<Activity> read_activity(const Scope& scope, std::string_view except = {});
 // Hosts are scraped in turn, and `Activity::level` takes each pause from whichever has it deepest.
-// This counts a pause once, at several times the cost. Empty where the signal shows no work.
+// This counts a pause once, at several times the cost, and can be set beside another period's.
+// Empty where the signal shows no work.
 Values read_unskewed_level(const Scope& scope, std::string_view signal);
 
 Pace pace_of_steps(const JobSteps& steps, const Job& job);
