@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import accumulate
 from pathlib import Path
 
 from made_up import slurm_time
@@ -11,6 +12,10 @@ START = 1783296000
 HOUR = 3600
 GPUS_PER_HOST = 4
 SCRAPE = 60
+COUNTERS = {
+    "traffic": 'node_infiniband_port_data_transmitted_bytes_total{device="mlx5_0",port="1"',
+    "writes": 'node_disk_writes_completed_total{device="nvme1n1"',
+}
 
 
 class Attempt:
@@ -20,11 +25,11 @@ class Attempt:
         self.site, self.job, self.start, self.places = site, job, start, places
         self.user, self.evidence = user, evidence
         self.time, self.step, self.state = start, 0, "RUNNING"
-        # Each is a start, an end, and the GPUs' utilisation and tensor activity.
+        # Each is a start, an end, and the levels of signals: one for all places, or one for each.
         self.loads = []
 
-    def rest(self, seconds, utilisation=0):
-        self.loads.append((self.time, self.time + seconds, utilisation, 0))
+    def rest(self, seconds, utilisation=0, writes=0):
+        self.loads.append((self.time, self.time + seconds, {"busy": utilisation, "writes": writes}))
         self.time += seconds
         return self
 
@@ -35,8 +40,11 @@ class Attempt:
         self.step = step
         return self
 
-    def train(self, steps, late=0, data=0, transfer=0, save_every=0, seen=True):
-        """The first rank computes for `late` more seconds, and the last loads for `data`."""
+    def train(self, steps, late=0, data=0, transfer=0, save_every=0, seen=True, busier=()):
+        """The first rank computes for `late` more seconds, and the last loads for `data`.
+
+        `busier` has, for each rank, the further seconds of a step that its tensor cores work for.
+        """
         for _ in range(steps):
             self.step += 1
             compute = [16 * self.site.noise.gauss(1, 0.002) for _ in self.places]
@@ -44,10 +52,12 @@ class Attempt:
             loading = [0] * (len(compute) - 1) + [data]
             length = max(map(sum, zip(compute, loading, strict=True))) + 4 + transfer
             save = 30 if save_every and self.step % save_every == 0 else 0
-            self.loads.append((self.time, self.time + length, 97, 0.5 * 20 / length))
+            tensor = [0.5 * (20 + more) / length for more in busier or [0] * len(compute)]
+            levels = {"busy": 97, "tensor": tensor, "traffic": 2e10 / length}
+            self.loads.append((self.time, self.time + length, levels))
             self.time += length
             self._log(length, seen)
-            self.rest(save)
+            self.rest(save, writes=1000)
             if seen and self.evidence == "steps":
                 self._record(length, save, compute, loading)
         return self
@@ -85,8 +95,9 @@ def whole(*hosts):
 
 
 class Site:
-    def __init__(self, seed=1, exporters=False):
-        self.noise, self.exporters = random.Random(seed), exporters
+    def __init__(self, seed=1, exporters=False, counters=()):
+        """`counters` names those of COUNTERS that its hosts export."""
+        self.noise, self.exporters, self.counters = random.Random(seed), exporters, counters
         self.attempts, self.records, self.logs, self.outages = [], [], {}, []
         # Periods in which nothing is scraped.
         self.blackouts = []
@@ -113,31 +124,44 @@ class Site:
             (folder / name).write_text(text)
         return folder
 
-    def _samples(self):
-        count = int(max(each.time for each in self.attempts) - START) // SCRAPE + 1
-        hosts = sorted({host for each in self.attempts for host, _ in each.places})
-        curves = {place: [[0, 0] for _ in range(count + 1)] for place in whole(*hosts)}
-        for attempt in self.attempts:
-            for start, end, *levels in attempt.loads:
+    def _curve(self, signal, place, count):
+        """Its mean over each scrape."""
+        curve = [0] * (count + 1)
+        for attempt in (each for each in self.attempts if place in each.places):
+            for start, end, levels in attempt.loads:
+                level = levels.get(signal, 0)
+                if isinstance(level, list):
+                    level = level[attempt.places.index(place)]
                 for i in range(int(start - START) // SCRAPE, int(end - START) // SCRAPE + 1):
                     share = min(end, START + (i + 1) * SCRAPE) - max(start, START + i * SCRAPE)
-                    for place in attempt.places:
-                        for which, level in enumerate(levels):
-                            curves[place][i + 1][which] += level * share / SCRAPE
-        for which, metric in enumerate(["DEV_GPU_UTIL", "PROF_PIPE_TENSOR_ACTIVE"]):
-            for (host, gpu), curve in curves.items():
+                    curve[i + 1] += level * share / SCRAPE
+        return curve[:count]
+
+    def _series(self):
+        count = int(max(each.time for each in self.attempts) - START) // SCRAPE + 1
+        hosts = sorted({host for each in self.attempts for host, _ in each.places})
+        for signal, metric in {"busy": "DEV_GPU_UTIL", "tensor": "PROF_PIPE_TENSOR_ACTIVE"}.items():
+            for host, gpu in whole(*hosts):
                 labels = f'gpu="{gpu}",UUID="GPU-a{host[1:]}{gpu}",Hostname="{host}"'
                 series = f'DCGM_FI_{metric}{{{labels},modelName="NVIDIA H100 80GB HBM3"}}'
-                for i in range(count):
-                    time = START + i * SCRAPE
-                    if not any(start <= time < end for start, end in self.blackouts):
-                        yield f"{series} {curve[i][which]:.4f} {time * 1000}\n"
+                yield series, self._curve(signal, (host, gpu), count)
+        for signal in self.counters:
+            for host in hosts:
+                rises = (SCRAPE * rate for rate in self._curve(signal, (host, 0), count))
+                yield f'{COUNTERS[signal]},instance="{host}:9100"}}', accumulate(rises)
+
+    def _samples(self):
+        for series, values in self._series():
+            for i, value in enumerate(values):
+                time = START + i * SCRAPE
+                if not any(start <= time < end for start, end in self.blackouts):
+                    yield f"{series} {value:.4f} {time * 1000}\n"
 
 
 def random_site(seed):
     """Jobs that share hosts, with overlapping faults, requeues, restarts and gaps in all data."""
     chance = random.Random(seed)
-    site = Site(seed, exporters=chance.random() < 0.7)
+    site = Site(seed, exporters=chance.random() < 0.7, counters=COUNTERS if seed % 2 else ())
     halves = [[(host, gpu) for host in ("n0", "n1") for gpu in pair] for pair in ((0, 1), (2, 3))]
     for number, places in enumerate([*halves, whole("n2")]):
         evidence = chance.choice(["steps", "steps", "log", "none"])

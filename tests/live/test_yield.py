@@ -27,6 +27,13 @@ class YieldCase(unittest.TestCase):
     def of(self, site, *words):
         return statement(site.write(self.folder), *words)
 
+    def simulated(self, options):
+        """An incident's folder, its job and its true ledger."""
+        folder = self.folder / "incident"
+        yieldgraph("simulate", "--out", folder, "--gpus", "32", *options.split())
+        truth = json.loads(folder.with_suffix(".truth.json").read_text())
+        return folder, truth["job"], truth["planted"]["ledger"]
+
     def assert_seconds(self, row, gpus, within=3, **expected):
         """Every kind of loss that is not given is nothing."""
         for kind, hours in row["lost"].items():
@@ -141,6 +148,39 @@ class Runs(YieldCase):
             lost["checkpoint"] -= 60 * 4 / HOUR
             self.assertGreater(lost[kind] * HOUR / 4, 40, kind)
 
+    def test_an_earlier_attempt_tells_when_a_save_is_due(self):
+        site = Site(exporters=True)
+        first = site.run("7", START, whole("n0")).train(45, save_every=20).end("NODE_FAIL")
+        site.run("7", first.time + 60, whole("n0")).resume(40).train(19).train(1, seen=False).rest(
+            90
+        )
+        self.assertGreater(self.of(site)["total"]["lost"]["checkpoint"] * HOUR / 4, 60 + 40)
+
+    def test_a_first_step_is_start_up_though_a_loss_follows_it(self):
+        site = Site()
+        first = site.run("7", START, whole("n0")).train(50, save_every=50).end("NODE_FAIL")
+        second = site.run("7", first.time + 60, whole("n0")).resume(50)
+        second.train(1, late=30).train(60, transfer=8).end("COMPLETED")
+        self.assert_seconds(self.of(site)["total"], 4, startup=30, checkpoint=30, communication=480)
+
+    def test_a_long_first_exchange_is_only_estimated_to_be_start_up(self):
+        for first, estimated in (({"late": 30}, 0), ({"transfer": 30}, 50)):
+            site = Site()
+            site.run("7", START, whole("n0")).train(1, **first).train(60).end("COMPLETED")
+            total = self.of(site)["total"]
+            self.assert_seconds(total, 4, startup=30)
+            self.assertAlmostEqual(total["estimated_gpu_hours"] * HOUR / 4, estimated, delta=3)
+
+    def test_the_scrape_that_holds_the_last_step_is_no_further_work(self):
+        site = Site(exporters=True)
+        site.run("7", START, whole("n0")).train(61).rest(200).end("PREEMPTED")
+        self.assert_seconds(self.of(site)["total"], 4, idle=200)
+
+    def test_a_short_hang_goes_on_into_the_next_hour(self):
+        site = Site(exporters=True)
+        site.run("7", START, whole("n0")).train(174).hang(240).rest(120).end("FAILED")
+        self.assert_seconds(self.of(site)["total"], 4, hung=360)
+
     def test_a_slowdown_and_a_hang_are_remembered_for_hours(self):
         site = Site(exporters=True)
         run = site.run("7", START, whole("n0")).train(60).train(700, transfer=10)
@@ -190,6 +230,67 @@ class Runs(YieldCase):
         self.assertEqual(yields("--target", "mfu=0.5", "--peak-tflops", "800")["7"], 0.8)
         self.assertEqual(yields("--target", "step_s=1", "--target", "8:step_s=26")["8"], 1)
         self.assertIn("lacks", self.of(site, "--target", "mfu=0.5")["notes"][0])
+
+
+class ExportersAlone(YieldCase):
+    def start(self, *counters):
+        self.site = Site(exporters=True, counters=counters)
+        return self.site.run("7", START, whole("n0", "n1"), evidence="none")
+
+    def again(self, run):
+        return self.site.run("7", run.time + 120, whole("n0", "n1"), evidence="none").rest(90)
+
+    def seconds(self, *kinds):
+        lost = self.of(self.site)["total"]["lost"]
+        return sum(lost[kind] for kind in kinds) * HOUR / 8
+
+    def test_writes_tell_the_last_save_from_a_later_pause(self):
+        run = self.start("writes").train(60, save_every=40).rest(50).train(15).end("PREEMPTED")
+        self.again(run).train(30).end("COMPLETED")
+        self.assertAlmostEqual(self.seconds("redone"), 700, delta=40)
+        self.assertAlmostEqual(self.seconds("checkpoint"), 30, delta=5)
+        self.assertIn("last save of job 7 is inferred", self.of(self.site)["notes"][0])
+
+    def test_a_scrape_that_reaches_past_the_end_hides_no_rhythm_of_saves(self):
+        for late in (5, 20, 35, 50):
+            run = self.start().rest(late).train(90, save_every=20).rest(30).train(8)
+            self.again(run.end("PREEMPTED")).train(30).end("COMPLETED")
+            self.assertAlmostEqual(self.seconds("redone"), 360, delta=30)
+
+    def test_saves_in_most_scrapes_are_not_noise(self):
+        self.start("writes").train(120, save_every=5).end("COMPLETED")
+        self.assertAlmostEqual(self.seconds("checkpoint", "between_steps"), 24 * 30, delta=45)
+
+    def test_a_fault_that_comes_and_goes_quickly_is_not_noise(self):
+        run = self.start().train(33)
+        for spell in range(16):
+            run.train(6, data=4 + spell % 3).train(5)
+        run.end("COMPLETED")
+        lost = self.seconds("between_steps", "slow_steps", "slow_compute")
+        self.assertAlmostEqual(lost, 16 * 6 * 5, delta=50)
+
+    def test_gpus_that_are_busier_for_being_throttled_hide_no_loss(self):
+        throttled = {"late": 5, "busier": [7] * 5 + [0] * 3}
+        run = self.start().train(60).train(60, **throttled).end("NODE_FAIL")
+        self.again(run).train(60, **throttled).end("COMPLETED")
+        self.assertAlmostEqual(self.seconds("slow_steps", "straggler_wait"), 600, delta=30)
+
+    def test_traffic_shows_the_pace_where_more_work_keeps_the_gpus_busy(self):
+        run = self.start("traffic").train(60).train(500, late=5, busier=[3.5] * 8)
+        run.end("COMPLETED")
+        lost = self.seconds("slow_steps", "slow_compute", "straggler_wait")
+        self.assertAlmostEqual(lost, 2500, delta=60)
+        found = answer("diagnose", "7", "--from", self.folder, "--timezone", "UTC")
+        self.assertAlmostEqual(found["lost_gpu_hours"] * HOUR / 8, 2500, delta=60)
+
+    def test_a_gpu_that_is_slow_for_most_of_an_attempt_costs_that_time_once(self):
+        folder, job, truth = self.simulated("--seed 4002 --evidence exporters --requeue")
+        expected = truth["useful_gpu_hours"] / truth["reserved_gpu_hours"]
+        self.assertAlmostEqual(statement(folder, job)["total"]["yield"], expected, delta=0.03)
+
+    def test_less_traffic_alone_is_a_larger_batch_and_no_loss(self):
+        self.start("traffic").train(60).train(60, late=5, busier=[5] * 8).end("COMPLETED")
+        self.assertGreater(self.of(self.site)["total"]["yield"], 0.99)
 
 
 class Edges(YieldCase):
@@ -276,6 +377,85 @@ class Edges(YieldCase):
             ]
             self.assertIsNone(jobs[0]["losing_gpu_hours_per_day"])
             self.assertGreater(jobs[1]["losing_gpu_hours_per_day"], 40)
+
+    def test_a_fault_from_the_start_that_nothing_prices_is_said(self):
+        fault = "--fault slow-cable --shape from-start --evidence steps --minutes 10"
+        folder, job, truth = self.simulated(fault)
+        found = statement(folder, job)
+        self.assertIn("from the start", "".join(found["notes"]))
+        self.assertGreater(
+            found["total"]["estimated_gpu_hours"], found["total"]["useful_gpu_hours"]
+        )
+        self.assertEqual(found["components"][0]["kinds"], ["slow-link"])
+        found = statement(folder, job, "--target", f"step_s={truth['sound_step_s']}")
+        self.assertNotIn("from the start", "".join(found["notes"]))
+        self.assertEqual(found["fixes"][0]["kind"], "slow-link")
+        lost = found["total"]["lost"]["communication"]
+        self.assertAlmostEqual(lost / truth["lost"]["communication"], 1, delta=0.05)
+
+    def of_steps(self, steps):
+        """Each step is its tokens, its ranks' compute and its transfer."""
+        site, time = Site(), START
+        for number, (tokens, compute, transfer) in enumerate(steps, 1):
+            length = max(compute) + transfer
+            time += length
+            for rank, own in enumerate(compute):
+                record = {"job": "7", "rank": rank, "world_size": len(compute), "step": number}
+                record |= {"time": time, "step_s": length, "compute_s": own, "tokens": tokens}
+                site.records.append(record | {"comm_s": length - own})
+        return self.without_scheduler(site)["total"]
+
+    def test_the_wait_for_a_slow_save_is_a_checkpoint_where_a_loss_follows_it(self):
+        site = Site()
+        run = site.run("7", START, whole("n0")).train(60).train(1, transfer=60)
+        site.records[-1] |= {"checkpoint_s": 60, "comm_s": site.records[-1]["comm_s"] - 60}
+        run.train(60, late=8).end("COMPLETED")
+        self.assert_seconds(self.of(site)["total"], 4, checkpoint=60, straggler_wait=480)
+
+    def test_lateness_that_wanders_is_split_alike_with_no_sound_step_in_view(self):
+        site = Site()
+        first = site.run("7", START, whole("n0")).train(50, save_every=50).end("NODE_FAIL")
+        before = len(site.records)
+        site.run("7", first.time + 60, whole("n0")).resume(50).train(100, late=6).end("COMPLETED")
+        noise = random.Random(1)
+        for start in range(before, len(site.records), 4):
+            for record, more in zip(
+                site.records[start:], noise.sample([1, 2, 4, 6], 4), strict=False
+            ):
+                record |= {"compute_s": 16 + more, "comm_s": record["step_s"] - 16 - more}
+        total = self.of(site)["total"]
+        self.assert_seconds(total, 4, 20, checkpoint=30, slow_compute=110, straggler_wait=490)
+
+    def test_slow_hardware_under_most_ranks_is_no_heavy_stage(self):
+        fault = "--fault rack-cooling --shape from-start --evidence steps --seed 4108"
+        folder, job, truth = self.simulated(fault)
+        lost = statement(folder, job)["total"]["lost"]["straggler_wait"]
+        self.assertAlmostEqual(lost / truth["lost"]["straggler_wait"], 1, delta=0.05)
+
+    def test_a_stall_is_measured_against_steps_of_its_own_batch_size(self):
+        noise = random.Random(1)
+        sizes = [(1, 2)] * 20 + [(1, 7)] + [(1, 2)] * 20 + [(2, 3)] * 80
+        steps = [(size, [8 * size * noise.gauss(1, 0.025)] * 4, comm) for size, comm in sizes]
+        self.assert_seconds(self.of_steps(steps), 4, 0.1, communication=5)
+
+    def test_luck_in_the_first_steps_of_a_larger_batch_is_no_loss_in_the_rest(self):
+        noise = random.Random(1)
+        sizes = [(1, 4)] * 190 + [(1, 4.04)] * 25 + [(2, 7.9)] * 25 + [(2, 8)] * 190
+        steps = [(tokens, [usual * noise.gauss(1, 0.03)] * 4, 0.2) for tokens, usual in sizes]
+        self.assert_seconds(self.of_steps(steps), 4)
+
+    def test_ranks_that_differ_more_at_the_same_pace_take_no_share_of_a_loss(self):
+        site = Site()
+        first = site.run("7", START, whole("n0")).train(50, save_every=50).end("NODE_FAIL")
+        before = len(site.records)
+        site.run("7", first.time + 60, whole("n0")).resume(50).train(100, transfer=2).end(
+            "COMPLETED"
+        )
+        for record in site.records[before:]:
+            if record["rank"] == 0:
+                record["compute_s"] -= 0.5
+                record["comm_s"] += 0.5
+        self.assert_seconds(self.of(site)["total"], 4, checkpoint=30, communication=200)
 
     def test_a_wait_that_the_job_always_had_is_not_part_of_its_target(self):
         site = Site()

@@ -142,13 +142,13 @@ double ramp_error(const Sums& sums, size_t size, size_t foot, size_t top) {
 
 }  // namespace
 
-Levels find_levels(const Pace& pace) {
+Levels find_levels(const Pace& pace, double most_noise) {
   Levels levels;
   std::vector<double>& values = levels.steady;
   for (const PacePoint& point : pace.points) values.push_back(std::log(point.cost));
   if (values.empty()) return levels;
   if (pace.basis == Basis::kExporters) hide_pauses(pace, values);
-  levels.noise = noise_of(values);
+  levels.noise = std::min(noise_of(values), std::max(kLeastNoise, most_noise));
 
   const double tolerance = std::max(4 * levels.noise, 0.015);
   const std::vector<double> floor = lasting_floor(values);

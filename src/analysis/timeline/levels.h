@@ -28,7 +28,8 @@ struct Levels {
   double penalty = 0;
 };
 
-Levels find_levels(const Pace& pace);
+// `most_noise` bounds the noise, where something else than the whole series tells it.
+Levels find_levels(const Pace& pace, double most_noise = kForever);
 
 // A rise from a flat start to a flat end, which is sudden where the two places are equal.
 struct Ramp {

@@ -9,6 +9,7 @@
 #include "ledger/accounting/restarts.h"
 #include "ledger/accounting/timesheet.h"
 #include "ledger/ending.h"
+#include "ledger/unpriced.h"
 
 namespace yg::ledger {
 namespace {
@@ -103,7 +104,7 @@ class AttemptAccountant {
                          [&](const Tenure::Save& save) { return owns(save.time); });
     RunFollower follower(*scope_.job, memory_, page_, stopped_);
     if (steps_.steps.empty()) {
-      follower.follow_work(watch_.working(), attempt_.scheduled);
+      follower.follow_work(watch_.working().clipped_to(held_), attempt_.scheduled);
     } else {
       follower.follow_steps(beats_, stride_, own_);
     }
@@ -132,9 +133,13 @@ class AttemptAccountant {
     if (are_steps) remember_best(pace);
     Progress progress = sum_beats(beats_, pace, basis, attribution_,
                                   are_steps && starts_here(beats_.front().span.from));
+    const std::optional<Charge> unpriced = attribution_.of_unpriced_fault(standing, pace);
     const bool doubtful =
         !steps_.timed || beats_.size() < kFewestSustained || std::ranges::max(standing) > 0;
-    for (Stretch& stretch : progress.stretches) stretch.estimated = stretch.estimated || doubtful;
+    for (Stretch& stretch : progress.stretches) {
+      stretch.estimated = stretch.estimated || doubtful;
+      if (unpriced) mark_unpriced(stretch, *unpriced);
+    }
     return progress;
   }
 
@@ -194,7 +199,7 @@ class AttemptAccountant {
 
   [[nodiscard]] GapRule rule_of_silence() const {
     if (!memory_.stalled) return {};
-    return {.unseen = Loss::kHung, .blame = memory_.stop_blame};
+    return {.idle = Loss::kHung, .unseen = Loss::kHung, .blame = memory_.stop_blame};
   }
 
   // A restart that has made no step so far is still starting.
@@ -263,15 +268,16 @@ class AttemptAccountant {
     if (const auto end = first_event_in(*scope_.job, {last, held_.to}, JobEvent::Kind::kFinished)) {
       if (!working.empty()) sheet_.fill_until(*end, GapRule::always(Loss::kBetweenSteps, {}, true));
       rule.unseen = rule.spinning = Loss::kIdle;
-    } else if (!working.empty() && held_.to - last <= kLongestRoutinePause) {
+    } else if (!memory_.stalled && !working.empty() && held_.to - last <= kLongestRoutinePause) {
       // While it runs, a step or a save may be under way.
       rule.spinning = rule.idle = Loss::kBetweenSteps;
       if (held_.to == attempt_.period.to) {
         rule.unseen = rule.idle = Loss::kIdle;
         // The scrape that holds the last step is no sign of a further one.
-        if (!steps_.steps.empty() && stride_ == 1 && held_.to - last <= scope_.grid.step)
+        const Time worked = std::min(held_.to, watch_.working().to);
+        if (!steps_.steps.empty() && stride_ == 1 && worked - last <= scope_.grid.step)
           rule.working = Loss::kIdle;
-      } else if (const auto save = start_of_due_save(beats_)) {
+      } else if (const auto save = start_of_due_save(beats_, memory_.trail)) {
         sheet_.fill_until(std::min(*save, held_.to), rule);
         rule = GapRule::always(Loss::kCheckpoint, {}, false);
       }
@@ -299,7 +305,8 @@ class AttemptAccountant {
 
   // What a restart would throw away, where only exporters show the job.
   void note_unsaved_work() {
-    const Interval working = watch_.working();
+    // Its last scrape may reach beyond its end.
+    const Interval working = watch_.working().clipped_to(held_);
     const bool ends = held_.to == attempt_.period.to;
     if (owns(working.to) && (ends || stopped_)) {
       if (const auto save = watch_.last_save()) memory_.since_pause = {*save, working.to};

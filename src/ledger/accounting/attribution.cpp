@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/causes/plausibility.h"
 #include "analysis/statistics.h"
 #include "ledger/accounting/standing_share.h"
 
@@ -46,6 +47,27 @@ bool goes_on_at(const Slowdown& slowdown, Interval when, bool lasting) {
   if (slowdown.shape == Slowdown::Shape::kStanding) return lasting;
   if (lasting) return slowdown.window().overlaps(when) && !slowdown.checkpoints;
   return std::ranges::any_of(slowdown.episodes, [&](auto& one) { return one.overlaps(when); });
+}
+
+// Those that the others need not have waited for. None where the work is split unevenly, or where
+// it is seldom the same rank.
+std::set<int> steadily_late_ranks(const Scope& scope, const Trouble& trouble) {
+  const Lateness& lateness = trouble.lateness.front();
+  const Finding* const cause = trouble.findings.empty() ? nullptr : &trouble.findings.front();
+  // Slow hardware under most ranks looks like a heavy stage.
+  const bool by_hardware = lateness.pattern == Lateness::Pattern::kStage && cause != nullptr &&
+                           cause->holds() && cause->fault->family != Fault::Family::kJob;
+  std::set<int> late;
+  if (!by_hardware && lateness.pattern != Lateness::Pattern::kSome) return late;
+  for (const auto& [number, rank] : scope.job->ranks) {
+    bool is_late = std::ranges::count(lateness.late, rank, &Lateness::Late::rank) > 0;
+    if (by_hardware && !is_late) {
+      const auto places = scope.graph.from(rank, RelationKind::kRunsOn, scope.period);
+      is_late = !places.empty() && reaches(scope, *cause, places.back().target);
+    }
+    if (is_late) late.insert(number);
+  }
+  return late;
 }
 
 }  // namespace
@@ -125,7 +147,9 @@ void Attribution::charge(Stretch& stretch, Loss loss, double share, Interval whe
 void Attribution::charge_save(Stretch& stretch, double share, double seconds, Interval when) const {
   double usual = seconds;
   for (const Trouble& trouble : examination_.troubles) {
-    if (trouble.slowdown.checkpoints && goes_on_at(trouble.slowdown, when, false))
+    const bool longer =
+        trouble.slowdown.checkpoints || trouble.slowdown.shape == Slowdown::Shape::kLongerStalls;
+    if (longer && goes_on_at(trouble.slowdown, when, false))
       usual = std::fmin(usual, trouble.slowdown.before);
   }
   stretch.charge(Loss::kCheckpoint, share * usual / seconds);
@@ -144,10 +168,7 @@ StepParts Attribution::standing_loss(const JobSteps& steps) const {
       continue;
     }
     const Lateness& lateness = trouble.lateness.front();
-    std::set<int> late;
-    for (const auto& [number, rank] : scope_.job->ranks) {
-      if (std::ranges::count(lateness.late, rank, &Lateness::Late::rank) > 0) late.insert(number);
-    }
+    const std::set<int> late = steadily_late_ranks(scope_, trouble);
     // The job would still wait for the last of its sound ranks, which changes from step to step.
     std::vector<double> waits;
     bool split = false;
@@ -157,12 +178,43 @@ StepParts Attribution::standing_loss(const JobSteps& steps) const {
       split = split || !std::isnan(last);
       waits.push_back((last - sound) / step.seconds);
     }
-    const bool measured = lateness.pattern == Lateness::Pattern::kSome && median(waits) > 0;
+    const bool measured = !late.empty() && median(waits) > 0;
     const Loss kind = lateness.phase == Phase::kData ? Loss::kDataWait : Loss::kStragglerWait;
     shares[place_of(split ? kind : Loss::kSlowSteps)] =
         std::fmin(kMostLost, std::fmax(0, measured ? median(waits) : trouble.slowdown.severity));
   }
   return shares;
+}
+
+StepParts Attribution::standing_loss_at_best(const Activity& activity) const {
+  constexpr double kLeastGain = 1.05;
+  StepParts shares = standing_loss({});
+  Mask calm(scope_.grid.bins, true);
+  for (const Trouble& trouble : examination_.troubles) {
+    if (trouble.slowdown.shape != Slowdown::Shape::kLevel) continue;
+    calm = scope_.bins_in(trouble.slowdown.calm);
+    break;
+  }
+  for (size_t bin = 0; bin < calm.size(); ++bin) calm[bin] = calm[bin] && activity.busy(bin);
+  const Values levels = where(activity.level, calm);
+  const double gain = quantile(levels, 0.9) / median(levels);
+  if (!(gain > kLeastGain)) return shares;
+  for (double& share : shares) share = std::max(0.0, 1 - (1 - share) * gain);
+  return shares;
+}
+
+std::optional<Charge> Attribution::of_unpriced_fault(const StepParts& standing,
+                                                     const PaceAgainstTarget& pace) const {
+  if (pace.aims_at_earlier || std::ranges::max(standing) > 0) return std::nullopt;
+  for (const Trouble& trouble : examination_.troubles) {
+    if (trouble.slowdown.shape != Slowdown::Shape::kStanding) continue;
+    const auto found = std::ranges::find_if(trouble.findings, &Finding::holds);
+    if (found == trouble.findings.end()) continue;
+    const Loss loss = loss_by_cause(*found, trouble, Loss::kSlowSteps);
+    if (is_within_steps(loss))
+      return Charge{loss, 0, blame_of(scope_.graph, found->entity, found->fault->name)};
+  }
+  return std::nullopt;
 }
 
 Blame Attribution::of_stop() const {

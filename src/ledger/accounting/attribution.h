@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/examination.h"
-#include "ledger/accounting/beats.h"
+#include "ledger/accounting/excess.h"
 
 namespace yg::ledger {
 
@@ -24,6 +24,12 @@ class Attribution {
 
   // The shares of its best steps that the job has lost all along.
   [[nodiscard]] StepParts standing_loss(const JobSteps& steps) const;
+  // The same from exporters, which measure it at the usual pace: a fault that lets up at times
+  // costs the best pace less, or nothing.
+  [[nodiscard]] StepParts standing_loss_at_best(const Activity& activity) const;
+  // A fault that it has had all along, where neither `standing` nor its past tells the cost.
+  [[nodiscard]] std::optional<Charge> of_unpriced_fault(const StepParts& standing,
+                                                        const PaceAgainstTarget& pace) const;
   [[nodiscard]] Blame of_stop() const;
 
  private:

@@ -154,8 +154,13 @@ std::vector<Beat> beats_of(const JobSteps& steps, const Job& job, int ranks, Tim
   return beats;
 }
 
-std::optional<Time> start_of_due_save(std::span<const Beat> beats) {
+std::optional<Time> start_of_due_save(std::span<const Beat> beats,
+                                      std::span<const StepMark> trail) {
+  if (beats.empty()) return std::nullopt;
   std::vector<int64_t> saved;
+  for (const StepMark& mark : trail) {
+    if (mark.saved && mark.step < beats.front().step) saved.push_back(mark.step);
+  }
   for (const Beat& beat : beats) {
     if (beat.save > 0) saved.push_back(beat.step);
   }

@@ -49,7 +49,8 @@ std::vector<Beat> beats_of(const JobSteps& steps, const Job& job, int ranks, Tim
 Beat beat_of(const PacePoint& point);
 
 // When the step after the last would begin to save, where the job's rhythm says that it does.
-std::optional<Time> start_of_due_save(std::span<const Beat> beats);
+// `trail` has the saves of earlier attempts and hours.
+std::optional<Time> start_of_due_save(std::span<const Beat> beats, std::span<const StepMark> trail);
 
 // The usual distance between the numbers of steps that were logged.
 int64_t stride_of(const JobSteps& steps);

@@ -27,6 +27,8 @@ struct PaceAgainstTarget {
   // The best that was sustained, here or before.
   StepParts best{};
   double target_cost = 0;
+  // The target is a better pace that the job held before these beats.
+  bool aims_at_earlier = false;
 };
 
 // `standing` has the shares that even the best steps are known to lose, as to a rank that was

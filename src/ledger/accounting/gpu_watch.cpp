@@ -6,11 +6,19 @@
 #include "analysis/statistics.h"
 #include "ledger/accounting/progress.h"
 #include "ledger/accounting/save_rhythm.h"
+#include "ledger/unpriced.h"
 
 namespace yg::ledger {
 namespace {
 
-constexpr std::string_view kTensorSignal = "tensor_active";
+// A loss that only the traffic shows goes on after its onset has left the data that a page reads.
+std::optional<Activity> traffic_still_slow(const Scope& scope, const JobMemory& memory) {
+  if (memory.activity_signal != kTrafficSignal || !memory.best_activity) return std::nullopt;
+  std::optional<Activity> traffic = read_activity(scope, kTensorSignal);
+  if (!traffic || traffic->signal != kTrafficSignal) return std::nullopt;
+  const double best_cost = (*memory.best_activity)[place_of(Loss::kSlowSteps)];
+  return quantile(traffic->level, 0.9) * best_cost < 1 - kLeastLoss ? traffic : std::nullopt;
+}
 
 // The signal that the diagnosis went by. It looks for none in a job that hardly worked, so there
 // the tensor activity counts wherever it shows.
@@ -35,10 +43,12 @@ GpuWatch::GpuWatch(const Scope& scope, const Examination& examination,
       utilisation_(mean_across(scope.read_all(EntityKind::kGpu, "gpu_util"), scope.grid.bins)),
       tensor_(across(scope.read_all(EntityKind::kGpu, kTensorSignal), 0.2)) {
   tensor_.resize(scope.grid.bins, kNoValue);
-  activity_ = choose_activity(scope, examination.pace, tensor_);
+  activity_ = traffic_still_slow(scope, memory);
+  if (!activity_) activity_ = choose_activity(scope, examination.pace, tensor_);
   if (activity_) {
     if (Values level = read_unskewed_level(scope, activity_->signal); !level.empty())
       activity_->level = std::move(level);
+    saves_ = find_written_saves(scope, *activity_);
     add_work(*activity_, attribution, memory);
   }
   add_rest(activity_, examination.stop || memory.activity_signal == kTensorSignal);
@@ -55,21 +65,31 @@ void GpuWatch::add_work(const Activity& activity, const Attribution& attribution
     if (!activity.busy(bin)) continue;
     const Interval span = scope_.grid.span_of(bin);
     Beat beat = beat_of({span, activity.follows_pace ? 1 / activity.level[bin] : 1});
+    beat.saved = saves_.bins[bin];
     if (watched) {
       beat.span.from = beats.back().span.to;
       beat.wait = span.from - beat.span.from;
+      if (beat.wait > 0) beat.saved = saves_.bins[bin - 1] && beat.wait <= kLongestRoutinePause;
     }
     beats.push_back(beat);
     watched = true;
   }
   if (beats.empty()) return;
   if (memory.activity_signal != activity.signal) memory.best_activity.reset();
+  const StepParts standing = attribution.standing_loss_at_best(activity);
   const PaceAgainstTarget pace =
-      measure_excess(beats, Basis::kExporters, memory.best_activity, attribution.standing_loss({}));
+      measure_excess(beats, Basis::kExporters, memory.best_activity, standing);
+  const std::optional<Charge> unpriced =
+      attribution.of_unpriced_fault(attribution.standing_loss({}), pace);
   memory.activity_signal = activity.signal;
   if (beats.size() >= kFewestSustained) memory.best_activity = pace.best;
-  for (Stretch& stretch : sum_beats(beats, pace, Basis::kExporters, attribution, false).stretches) {
+  // The first scrape with work in it also holds the end of the start-up.
+  const bool warming =
+      beats.front().span.from - scope_.attempt().period.from <= kLongestRoutinePause;
+  Progress progress = sum_beats(beats, pace, Basis::kExporters, attribution, warming);
+  for (Stretch& stretch : progress.stretches) {
     stretch.estimated = true;
+    if (unpriced) mark_unpriced(stretch, *unpriced);
     spells_.push_back({State::kWorking, std::move(stretch)});
   }
 }
@@ -108,7 +128,7 @@ Interval GpuWatch::working() const {
 }
 
 std::optional<Time> GpuWatch::last_save() const {
-  return activity_ ? last_save_in(*activity_, scope_.grid) : std::nullopt;
+  return activity_ && !saves_.last ? last_save_in(*activity_, scope_.grid) : saves_.last;
 }
 
 double GpuWatch::utilisation(Interval span) const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ledger/accounting/attribution.h"
+#include "ledger/accounting/save_writes.h"
 
 namespace yg::ledger {
 
@@ -39,6 +40,7 @@ class GpuWatch {
   Values utilisation_;
   Values tensor_;
   std::optional<Activity> activity_;
+  WrittenSaves saves_;
   std::vector<Spell> spells_;
 };
 

@@ -7,6 +7,9 @@
 namespace yg::ledger {
 namespace {
 
+// In seconds.
+constexpr double kLargeSpike = 10;
+
 class BeatSummer {
  public:
   BeatSummer(Basis basis, const Attribution& attribution)
@@ -18,7 +21,6 @@ class BeatSummer {
     // A period that ends within a stretch takes its losses in proportion, so they are kept short,
     // and a large spike stands alone.
     constexpr double kLongestStretch = 300;
-    constexpr double kLargeSpike = 10;
     const double spike = std::accumulate(excess.spike.begin(), excess.spike.end(), 0.0);
     const bool alone = spike * running.length() > kLargeSpike;
     if (open_ && (alone || excess.segment != segment_ || running.from != open_->span.to ||
@@ -64,9 +66,12 @@ class BeatSummer {
       }
       if (warming) {
         stretch.charge(Loss::kStartup, spike);
+        // The first exchange sets up the connections, which looks just like a stall of the fabric.
+        if (part == Loss::kCommunication && spike > kLargeSpike) stretch.estimated = true;
       } else {
-        // A dip in a scrape is as likely a checkpoint as a slow step.
-        const Loss kind = basis_ == Basis::kExporters ? Loss::kBetweenSteps : part;
+        // With no writes to tell, a dip in a scrape is as likely a checkpoint as a slow step.
+        const Loss dip = beat.saved ? Loss::kCheckpoint : Loss::kBetweenSteps;
+        const Loss kind = basis_ == Basis::kExporters ? dip : part;
         attribution_.charge(stretch, kind, spike, span, false);
       }
     }

@@ -23,6 +23,18 @@ std::vector<const JobStep*> best_steps_of(const JobSteps& steps) {
   return best;
 }
 
+// Whether ranks are held up in turn even in these steps, which then tell nothing of their own
+// speed.
+bool vary_beyond_noise(const std::unordered_map<int, std::vector<double>>& seconds) {
+  // Of a sound rank's time, between the tenth and the ninetieth percentile.
+  constexpr double kWidestNoise = 0.1;
+  std::vector<double> widths;
+  widths.reserve(seconds.size());
+  for (const auto& [rank, own] : seconds)
+    widths.push_back((quantile(own, 0.9) - quantile(own, 0.1)) / median(own));
+  return median(widths) > kWidestNoise;
+}
+
 }  // namespace
 
 double compute_of(const RankStep& record) {
@@ -39,6 +51,7 @@ PromptRanks::PromptRanks(const JobSteps& steps) {
     for (const auto& [source, record] : step->records)
       seconds[source->rank].push_back(compute_of(*record) / step->allowance);
   }
+  if (vary_beyond_noise(seconds)) return;
   std::vector<double> all;
   for (const auto& [rank, own] : seconds) {
     if (const double usual = median(own); usual > 0) all.push_back(usual_[rank] = usual);

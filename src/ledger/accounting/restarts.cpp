@@ -100,8 +100,10 @@ void RunFollower::follow_steps(std::span<const Beat> beats, int64_t stride, Inte
 void RunFollower::follow_work(Interval working, bool requeued) {
   for (const Stretch& stretch : tenure_.stretches) {
     if (stretch.useful() == 0 && stretch.slow() == 0) {
-      if (std::ranges::count(stretch.charges, Loss::kBetweenSteps, &Charge::loss) > 0)
-        memory_.since_pause = {stretch.span.to, stretch.span.to};
+      const bool pauses = std::ranges::any_of(stretch.charges, [](const Charge& charge) {
+        return charge.loss == Loss::kBetweenSteps || charge.loss == Loss::kCheckpoint;
+      });
+      if (pauses) memory_.since_pause = {stretch.span.to, stretch.span.to};
       continue;
     }
     if (!std::exchange(memory_.run_goes_on, true)) {

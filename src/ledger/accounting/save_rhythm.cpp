@@ -9,6 +9,8 @@
 namespace yg::ledger {
 namespace {
 
+constexpr double kLeastDepth = 0.03;
+
 struct Dip {
   // The work done before its middle, in seconds at the usual pace.
   double place = 0;
@@ -35,7 +37,6 @@ Values filled_levels(const Values& levels) {
 
 // Between the first work and the last, whose own scrapes are only partly filled.
 Dips find_dips(const Activity& activity, const Grid& grid) {
-  constexpr double kLeastDepth = 0.03;
   constexpr double kLeastSeconds = 2;
   constexpr size_t kMostDips = 48;
   std::vector<size_t> bins;
@@ -114,6 +115,20 @@ Rhythm follow_rhythm(const Dips& dips, const Dip& first, const Dip& second, doub
 }
 
 }  // namespace
+
+Mask dipped_bins(const Activity& activity) {
+  Mask busy(activity.level.size());
+  Mask dipped(busy.size());
+  for (size_t bin = 0; bin < busy.size(); ++bin) {
+    busy[bin] = activity.busy(bin);
+    dipped[bin] = activity.level[bin] <= activity.idle;
+  }
+  const std::vector<size_t> bins = places_of(busy);
+  const Values filled = filled_levels(where(activity.level, busy));
+  for (size_t i = 0; i < bins.size(); ++i)
+    dipped[bins[i]] = activity.level[bins[i]] <= (1 - kLeastDepth) * filled[i];
+  return dipped;
+}
 
 std::optional<Time> last_save_in(const Activity& activity, const Grid& grid) {
   const Dips dips = find_dips(activity, grid);

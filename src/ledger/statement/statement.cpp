@@ -11,6 +11,7 @@
 #include "ledger/statement/fleet.h"
 #include "ledger/statement/job_keys.h"
 #include "ledger/statement/rows.h"
+#include "ledger/unpriced.h"
 #include "model/error.h"
 #include "model/quantity.h"
 
@@ -105,6 +106,9 @@ class Caveats {
       (holder.has_steps ? counted_as_one_ : left_out_).insert(holder.job);
     if (keys_.of(holder).second > 0) reused_.insert(holder.job);
     if (holder.hosts.empty()) unplaced_.insert(holder.job);
+    if (!posting.stretch.kept && posting.stretch.basis == Basis::kExporters && !holder.has_steps)
+      save_inferred_.insert(holder.job);
+    if (unpriced_fault_of(posting.stretch)) unpriced_.insert(holder.job);
     if (posting.stepping == 0 || terms_.target_of(holder) == nullptr) return;
     (posting.target == nullptr ? target_unused_ : target_used_).insert(holder.job);
   }
@@ -126,7 +130,15 @@ class Caveats {
     note(left_out_, "Nothing gives the GPUs of {}, so none is counted: add AllocTRES to sacct.");
     if (statement.by == Grouping::kJob)
       note(reused_, "The number of {} was given to several users' jobs, and each has a row.");
-    for (const std::string& job : target_used_) target_unused_.erase(job);
+    for (const std::string& job : target_used_) {
+      target_unused_.erase(job);
+      unpriced_.erase(job);
+    }
+    note(unpriced_,
+         "A fault was there from the start of {}, so the yield may be too high: diagnose names it, "
+         "and --target prices it.");
+    note(save_inferred_,
+         "The last save of {} is inferred from exporters, and so is the work that was redone.");
     note(target_unused_,
          "The target for {} is in a measure that the data lacks, so the best pace so far is used.");
     if (!terms_.targets.empty() && target_used_.empty() && target_unused_.empty())
@@ -148,6 +160,8 @@ class Caveats {
   std::set<std::string> counted_as_one_;
   std::set<std::string> left_out_;
   std::set<std::string> unplaced_;
+  std::set<std::string> unpriced_;
+  std::set<std::string> save_inferred_;
   std::set<std::string> target_used_;
   std::set<std::string> target_unused_;
 };

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "ledger/unpriced.h"
 #include "model/error.h"
 
 namespace yg::ledger {
@@ -104,8 +105,9 @@ bool apply_target(const Target& target, double peak_flops, Stretch& stretch) {
   if (target.measure == Target::Measure::kTokensPerSecond) attained = stretch.tokens / target.value;
   if (target.measure == Target::Measure::kMfu) attained = stretch.flops / peak_flops / target.value;
   if (std::isnan(attained)) return false;
-  // What even its best pace falls short by has no known phase or cause.
-  stretch.charge(Loss::kSlowSteps, useful - attained);
+  // What even its best pace falls short by has no known cause, unless a fault was always there.
+  const Charge cause = unpriced_fault_of(stretch).value_or(Charge{Loss::kSlowSteps});
+  stretch.charge(cause.loss, useful - attained, cause.blame);
   if (attained <= useful) return true;
   const double still_lost = std::max(0.0, useful + slow - attained);
   for (Charge& charge : stretch.charges) {
