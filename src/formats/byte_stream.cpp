@@ -11,9 +11,10 @@ namespace {
 
 // Appends at most `most` bytes. False at the end of the stream.
 bool append_from(ByteStream& stream, std::string& bytes, size_t most) {
-  constexpr size_t kChunk = size_t{64} << 10;
+  constexpr size_t kSmallestChunk = size_t{4} << 10;
+  constexpr size_t kLargestChunk = size_t{64} << 10;
   const size_t before = bytes.size();
-  bytes.resize(before + std::min(most, kChunk));
+  bytes.resize(before + std::min(most, std::clamp(before, kSmallestChunk, kLargestChunk)));
   bytes.resize(before + stream.read(std::span(bytes).subspan(before)));
   return bytes.size() > before;
 }

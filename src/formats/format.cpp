@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/jobs/step_records.h"
 #include "formats/missing_columns.h"
 #include "formats/text/gathered_output.h"
 #include "formats/text/strings.h"
@@ -26,6 +27,8 @@ struct FormatMatch {
   std::string lack;
 };
 
+bool is_object(std::string_view line) { return line.starts_with('{') && line.ends_with('}'); }
+
 FormatMatch best_format(std::string_view bytes, std::string_view path) {
   std::vector<std::string_view> lines;
   std::deque<std::string> rewritten;
@@ -40,8 +43,12 @@ FormatMatch best_format(std::string_view bytes, std::string_view path) {
     from = to + 1;
   }
   const Head head{bytes, lines, path};
+  // Agents send thousands of these a second, and to try every format costs more than to read one.
+  const bool only_steps =
+      std::ranges::all_of(lines, is_object) && sniff_step_records(head) >= score::kCertain;
   FormatMatch best;
   for (const Format& format : formats()) {
+    if (only_steps && format.read != read_step_records) continue;
     const int fit = format.sniff(head);
     if (fit > best.score) best = {&format, fit};
   }

@@ -10,9 +10,11 @@ namespace yg {
 
 // Small enough that what the decompressor wrote is still in the cache when it is parsed.
 constexpr size_t kLineChunkBytes = size_t{128} << 10;
+// Most of a server's files are small, and zeroing a whole chunk would cost more than reading them.
+constexpr size_t kFirstChunkBytes = size_t{4} << 10;
 
 LineReader::LineReader(ByteStream& stream, ReadContext& context)
-    : stream_(stream), context_(context), buffer_(kLineChunkBytes + kPadding) {}
+    : stream_(stream), context_(context), buffer_(kFirstChunkBytes / 2) {}
 
 bool LineReader::next_clean(std::string_view& line) {
   if (!next(line)) return false;
@@ -63,10 +65,9 @@ bool LineReader::fill() {
   if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= begin_;
   begin_ = 0;
-  if (buffer_.size() < end_ + kLineChunkBytes + kPadding) {
-    buffer_.resize(end_ + kLineChunkBytes + kPadding);
-  }
-  const size_t size = stream_.read({buffer_.data() + end_, kLineChunkBytes});
+  const size_t chunk = std::min(2 * buffer_.size(), kLineChunkBytes);
+  if (buffer_.size() < end_ + chunk + kPadding) buffer_.resize(end_ + chunk + kPadding);
+  const size_t size = stream_.read({buffer_.data() + end_, chunk});
   // Only the last of the old bytes can be a CR: any other would have ended a line.
   const size_t from = end_ > 0 ? end_ - 1 : 0;
   end_ += size;
