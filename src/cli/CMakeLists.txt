@@ -13,5 +13,8 @@ target_link_libraries(yg_cli INTERFACE yg_arguments)
 
 add_executable(yieldgraph main.cpp)
 target_link_libraries(yieldgraph PRIVATE yg_cli ${layers_from_the_top} yg_arguments)
+if(JEMALLOC_FOUND AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize" AND NOT YIELDGRAPH_FUZZ)
+  target_link_libraries(yieldgraph PRIVATE PkgConfig::JEMALLOC)
+endif()
 set_target_properties(yieldgraph PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS yieldgraph)

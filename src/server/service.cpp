@@ -1,7 +1,6 @@
 #include "server/service.h"
 
 #include <fmt/core.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <charconv>
@@ -11,6 +10,7 @@
 #include "answers/take_in.h"
 #include "distributed/teammate.h"
 #include "model/error.h"
+#include "server/allocator.h"
 #include "store/embedded_store.h"
 #include "store/store_error.h"
 
@@ -82,14 +82,10 @@ Service::Service(ServerConfig settings, Catalog known, Log logger)
 void Service::start() {
   watcher.start();
   bookkeeper.start([this] { return has_duty(kLedgerDuty); });
-  caretaker_.emplace([this, trimmed = Time{0}](const std::stop_token& /*stop*/) mutable {
+  caretaker_.emplace([this](const std::stop_token& /*stop*/) {
     constexpr double kUsualPause = 10;
     const bool tended = tend_store();
-    // Questions come and go on many threads, whose freed memory the allocator would keep.
-    if (std::abs(wall_clock() - trimmed) >= kUsualPause) {
-      malloc_trim(0);
-      trimmed = wall_clock();
-    }
+    give_back_idle_memory();
     const StoreOptions& options = config.store;
     // A sender that catches up fills a block within seconds.
     return std::min({team || !tended ? kUsualPause : 1.0, options.seconds_between_blocks,
