@@ -35,8 +35,7 @@ class RequestReader::Parser final : public http::basic_parser<true> {
   HttpRequest request;
   bool head_only = false;
   size_t head_bytes = 0;
-  // Of the body, since it was last emptied.
-  std::string piece;
+  std::string body;
 
  private:
   void on_request_impl(http::verb verb, BeastText method, BeastText target, int /*version*/,
@@ -54,12 +53,12 @@ class RequestReader::Parser final : public http::basic_parser<true> {
     for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     request.headers.emplace_back(std::move(lower), value);
   }
-  size_t on_body_impl(BeastText body, BeastError& /*error*/) override {
-    piece += body;
-    return body.size();
+  size_t on_body_impl(BeastText piece, BeastError& /*error*/) override {
+    body += piece;
+    return piece.size();
   }
-  size_t on_chunk_body_impl(uint64_t /*left*/, BeastText body, BeastError& error) override {
-    return on_body_impl(body, error);
+  size_t on_chunk_body_impl(uint64_t /*left*/, BeastText piece, BeastError& error) override {
+    return on_body_impl(piece, error);
   }
   void on_response_impl(int /*code*/, BeastText /*reason*/, int /*version*/,
                         BeastError& /*error*/) override {}
@@ -119,15 +118,16 @@ void RequestReader::check_declared_size(size_t most_bytes) const {
 }
 
 std::string RequestReader::read_body(size_t most_bytes, const std::function<void(size_t)>& grow) {
-  std::string body;
-  while (!parser_->is_done()) {
+  // A declared size is not believed beyond this, until the bytes have come.
+  constexpr uint64_t kMostReserved = uint64_t{256} << 10;
+  std::string& body = parser_->body;
+  body.reserve(std::min(parser_->content_length().value_or(0), kMostReserved));
+  for (size_t counted = 0; !parser_->is_done(); counted = body.size()) {
     advance();
-    if (body.size() + parser_->piece.size() > most_bytes) fail_too_large(most_bytes);
-    grow(parser_->piece.size());
-    body += parser_->piece;
-    parser_->piece.clear();
+    if (body.size() > most_bytes) fail_too_large(most_bytes);
+    grow(body.size() - counted);
   }
-  return body;
+  return std::move(body);
 }
 
 bool RequestReader::keeps_alive() const { return parser_->keep_alive(); }

@@ -42,26 +42,14 @@ class WriteReader {
       : second_(version == WriteVersion::k2), sink_(sink) {}
 
   WriteCounts read(std::string_view message) && {
-    for (pbf_reader request(message.data(), message.size()); request.next();) {
-      if (is_bytes(request, second_ ? kSeriesOfVersion1 : kSeriesOfVersion2)) {
-        throw InputError(
-            fmt::format("the body is remote write {}, which its Content-Type does not say",
-                        second_ ? "1.0" : "2.0"));
-      }
-      if (second_ && is_bytes(request, kSymbols)) {
-        symbols_.push_back(text_of(request));
-        symbol_spellings_.push_back(spelling_of(symbols_.back(), 0));
-      } else {
-        request.skip();
-      }
-    }
+    if (second_) read_symbols(message);
     pbf_reader request(message.data(), message.size());
     // Some at a time, so that the sink's searches of memory follow closely on each other and
     // overlap.
     constexpr size_t kSeriesAtOnce = 64;
     std::vector<Spelt> pending;
     for (bool more = true; more;) {
-      more = request.next(second_ ? kSeriesOfVersion2 : kSeriesOfVersion1, Wire::length_delimited);
+      more = next_series(request);
       if (more) pending.push_back(spelt(request.get_message()));
       if (more && pending.size() < kSeriesAtOnce) continue;
       for (const Spelt& series : pending) {
@@ -85,6 +73,27 @@ class WriteReader {
     int64_t millis = 0;
     double value = 0;
   };
+
+  // They may come after the series that use them.
+  void read_symbols(std::string_view message) {
+    pbf_reader request(message.data(), message.size());
+    while (request.next(kSymbols, Wire::length_delimited)) {
+      symbols_.push_back(text_of(request));
+      symbol_spellings_.push_back(spelling_of(symbols_.back(), 0));
+    }
+  }
+
+  bool next_series(pbf_reader& request) const {
+    for (; request.next(); request.skip()) {
+      if (is_bytes(request, second_ ? kSeriesOfVersion2 : kSeriesOfVersion1)) return true;
+      if (is_bytes(request, second_ ? kSeriesOfVersion1 : kSeriesOfVersion2)) {
+        throw InputError(
+            fmt::format("the body is remote write {}, which its Content-Type does not say",
+                        second_ ? "1.0" : "2.0"));
+      }
+    }
+    return false;
+  }
 
   void add_label(Label label) {
     if (label.name == "__name__") {
@@ -255,21 +264,20 @@ class WriteReader {
 
 }  // namespace
 
-std::string decompress_write(std::string_view body, size_t most_bytes) {
+WriteMessage decompress_write(std::string_view body, size_t most_bytes) {
   size_t size = 0;
   const bool sized = snappy::GetUncompressedLength(body.data(), body.size(), &size);
   if (sized && size > most_bytes) {
     throw std::length_error(fmt::format(
         "the body says that it decompresses to {} bytes, and may to {} at most", size, most_bytes));
   }
-  std::string message;
   // A few bytes can claim any size, but three give 64 at most.
   constexpr size_t kMostGrowth = 22;
-  if (!sized || size / kMostGrowth > body.size() ||
-      !snappy::Uncompress(body.data(), body.size(), &message)) {
-    throw InputError("the body is not in Snappy's block format");
+  if (sized && size / kMostGrowth <= body.size()) {
+    WriteMessage message{std::make_unique_for_overwrite<char[]>(size), size};
+    if (snappy::RawUncompress(body.data(), body.size(), message.bytes.get())) return message;
   }
-  return message;
+  throw InputError("the body is not in Snappy's block format");
 }
 
 WriteCounts read_write_request(std::string_view message, WriteVersion version, Sink& sink) {

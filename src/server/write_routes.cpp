@@ -40,11 +40,11 @@ WriteVersion version_of(const HttpRequest& request) {
 
 HttpResponse remote_write(Service& service, const HttpRequest& request) {
   const WriteVersion version = version_of(request);
-  const std::string message =
+  const WriteMessage message =
       decompress_write(request.body, service.config.limits.decompressed_write_bytes);
   WriteCounts counts;
-  std::vector<std::string> refusals =
-      service.write({}, [&](Sink& sink) { counts = read_write_request(message, version, sink); });
+  std::vector<std::string> refusals = service.write(
+      {}, [&](Sink& sink) { counts = read_write_request(message.text(), version, sink); });
   if (counts.invalid_series > 0)
     refusals.push_back(
         fmt::format("left out {} series with no name or with wrong labels", counts.invalid_series));

@@ -3,8 +3,10 @@
 #include <zstd.h>
 
 #include <bit>
+#include <boost/container/static_vector.hpp>
 #include <cstring>
 #include <memory>
+#include <mutex>
 #include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 
@@ -17,6 +19,43 @@ static_assert(std::endian::native == std::endian::little,
               "doubles are stored as they are in memory");
 
 constexpr uint64_t kLargestFrame = uint64_t{1} << 30;
+
+// A context takes up to a megabyte, so threads, of which each connection has one, share a few.
+class Compressor {
+ public:
+  Compressor() {
+    const std::scoped_lock lock(spares().mutex);
+    if (spares().contexts.empty()) return;
+    context_ = std::move(spares().contexts.back());
+    spares().contexts.pop_back();
+  }
+  Compressor(const Compressor&) = delete;
+  Compressor& operator=(const Compressor&) = delete;
+  ~Compressor() {
+    const std::scoped_lock lock(spares().mutex);
+    if (context_ && spares().contexts.size() < spares().contexts.capacity())
+      spares().contexts.push_back(std::move(context_));
+  }
+
+  ZSTD_CCtx* context() {
+    if (!context_) context_.reset(ZSTD_createCCtx());
+    if (!context_) throw std::bad_alloc();
+    return context_.get();
+  }
+
+ private:
+  using Context = std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)>;
+  struct Spares {
+    std::mutex mutex;
+    boost::container::static_vector<Context, 4> contexts;
+  };
+  static Spares& spares() {
+    static Spares all;
+    return all;
+  }
+
+  Context context_{nullptr, ZSTD_freeCCtx};
+};
 
 }  // namespace
 
@@ -62,14 +101,14 @@ std::string_view ByteReader::take(uint64_t size) {
 }
 
 std::string compressed(std::string_view bytes, int level) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
-                                                                                ZSTD_freeCCtx);
   if (bytes.size() > kLargestFrame) throw StoreError("one write may hold 1 GiB at most");
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  Compressor compressor;
+  ZSTD_CCtx* const context = compressor.context();
+  ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
   std::string frame(ZSTD_compressBound(bytes.size()), '\0');
   const size_t size =
-      ZSTD_compress2(context.get(), frame.data(), frame.size(), bytes.data(), bytes.size());
+      ZSTD_compress2(context, frame.data(), frame.size(), bytes.data(), bytes.size());
   if (ZSTD_isError(size) != 0) throw StoreError(ZSTD_getErrorName(size));
   frame.resize(size);
   return frame;

@@ -68,6 +68,9 @@ std::vector<std::string> EmbeddedStore::write(Batch&& batch) {
 
 void EmbeddedStore::write_together(std::span<Batch::Content* const> contents) {
   Batch::Content* all = contents.front();
+  size_t samples = 0;
+  for (const Batch::Content* content : contents) samples += content->recalled.size();
+  all->recalled.reserve(samples);
   for (Batch::Content* next : contents.subspan(1)) {
     // An import of old data would otherwise unsettle every hour between its time and now.
     constexpr double kMostSecondsApart = 600;

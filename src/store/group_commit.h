@@ -25,7 +25,7 @@ class GroupCommit {
     Waiter own{&write};
     std::unique_lock lock(mutex_);
     waiting_.push_back(&own);
-    committed_.wait(lock, [&] { return own.done || !busy_; });
+    own.turn.wait(lock, [&] { return own.done || !busy_; });
     if (!own.done) {
       const std::vector<Waiter*> group = std::exchange(waiting_, {});
       busy_ = true;
@@ -33,8 +33,12 @@ class GroupCommit {
       run(group);
       lock.lock();
       busy_ = false;
-      for (Waiter* const waiter : group) waiter->done = true;
-      committed_.notify_all();
+      for (Waiter* const waiter : group) {
+        waiter->done = true;
+        waiter->turn.notify_one();
+      }
+      // One is enough to lead the next group, and the others sleep on.
+      if (!waiting_.empty()) waiting_.front()->turn.notify_one();
     }
     if (own.failure) std::rethrow_exception(own.failure);
   }
@@ -44,6 +48,7 @@ class GroupCommit {
     Write* write = nullptr;
     bool done = false;
     std::exception_ptr failure;
+    std::condition_variable turn;
   };
 
   void run(std::span<Waiter* const> group) noexcept {
@@ -64,7 +69,6 @@ class GroupCommit {
 
   std::function<void(std::span<Write* const>)> commit_;
   std::mutex mutex_;
-  std::condition_variable committed_;
   std::vector<Waiter*> waiting_;
   bool busy_ = false;
 };

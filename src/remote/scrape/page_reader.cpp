@@ -67,7 +67,11 @@ class PageReader {
     constexpr std::string_view kMetric = "node_uname_info";
     bool several = false;
     bool unlabelled = false;
-    while (!page.empty()) {
+    while (const void* const found =
+               memmem(page.data(), page.size(), kMetric.data(), kMetric.size())) {
+      // With no line end before it, npos + 1 is the start.
+      page.remove_prefix(
+          page.rfind('\n', static_cast<size_t>(static_cast<const char*>(found) - page.data())) + 1);
       std::string_view line = text::trim_left(take_page_line(page));
       if (SampleValue sample; !line.starts_with(kMetric) || !series_.take_from(line).empty() ||
                               series_.name() != kMetric ||
