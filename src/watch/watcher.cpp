@@ -1,6 +1,7 @@
 #include "watch/watcher.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <utility>
@@ -12,6 +13,14 @@ namespace {
 
 // Older data is history, such as a past incident's files, and wakes nobody.
 constexpr double kStaleSeconds = 3600;
+
+// A round over a vast job takes seconds, and somebody is waiting for each question and write. On
+// Linux this holds for one thread, and those that it starts. It then has a third of another's
+// share.
+void give_way_to_other_threads() {
+  constexpr int kNicer = 5;
+  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kNicer);
+}
 
 // A sender's clock may be a little ahead of ours.
 Interval up_to_newest(Interval period, const View& view) {
@@ -47,7 +56,8 @@ Watcher::Watcher(WatchOptions options, Store& store, KeptJoin* kept, const Catal
       desk_(options_.receivers, options_.site, store, team, health, std::move(log)) {}
 
 void Watcher::start() {
-  routine_.emplace([this](const std::stop_token& stop) {
+  routine_.emplace([this, has_yielded = false](const std::stop_token& stop) mutable {
+    if (!std::exchange(has_yielded, true)) give_way_to_other_threads();
     const Time start = wall_clock();
     look(stop);
     const double took = std::clamp(wall_clock() - start, 0.0, 300.0);
