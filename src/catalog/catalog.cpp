@@ -31,14 +31,6 @@ std::span<const MetricRule> Catalog::rules_for(std::string_view metric) const {
   return found->second;
 }
 
-std::vector<std::string> Catalog::metric_names() const {
-  std::vector<std::string> names;
-  names.reserve(metrics_.size());
-  for (const auto& [name, rules] : metrics_) names.push_back(name);
-  std::ranges::sort(names);
-  return names;
-}
-
 const Signal& Catalog::signal(std::string_view name) const {
   return signals_[entry_named(signal_ids_, name)];
 }

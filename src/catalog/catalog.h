@@ -27,8 +27,6 @@ class Catalog {
   void extend(std::span<const CatalogFile> files);
 
   [[nodiscard]] std::span<const MetricRule> rules_for(std::string_view metric) const;
-  // Sorted.
-  [[nodiscard]] std::vector<std::string> metric_names() const;
   [[nodiscard]] const Exporter& exporter_of(const MetricRule& rule) const {
     return exporters_[rule.exporter];
   }
