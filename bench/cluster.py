@@ -60,7 +60,7 @@ def parse_arguments() -> tuple[list[str], Options]:
     add("--seed", type=int, default=1, help="each gives another cluster")
     add("--fault", default="thermal", help="one of the simulator's that comes suddenly")
     add("--runs", type=int, default=3, help="of each question; the median counts")
-    add("--scrape-interval", type=float, default=5, help="seconds; six are measured")
+    add("--scrape-interval", type=float, default=5, help="seconds; 25 are measured")
     add("--plain", action="store_true", help="exporters do not gzip")
     add(
         "--sizes",

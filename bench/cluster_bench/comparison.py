@@ -19,7 +19,8 @@ from .servers import Prometheus, VictoriaMetrics, Yieldgraph
 PEERS = ("victoria", "prometheus", "ladybug")
 # Ladybug's walk also takes in the switches that only other jobs use.
 SUBGRAPH_TOLERANCE = 0.05
-SCRAPE_ROUNDS = 6
+# At the usual interval they take two minutes, and so include a renewal of the join.
+SCRAPE_ROUNDS = 25
 # Ladybug is timed in its own process, so the cost of our request is spread over several walks.
 WALKS_IN_REQUEST = 10
 

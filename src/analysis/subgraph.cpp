@@ -1,7 +1,9 @@
 #include "analysis/subgraph.h"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <map>
+#include <optional>
 #include <set>
 
 namespace yg {
@@ -20,17 +22,21 @@ class JobWalk {
     constexpr size_t kMembersForRank = 10;
     subgraph_.reserve(kMembersForRank * job.ranks.size());
     add(job.entity, {});
-    for (const auto& [number, rank] : job.ranks) add(rank, {job.entity});
+    for (const auto& [number, rank] : job.ranks) add(rank, {.via = job.entity});
+    std::optional<Interval> first_hold;
     for (const Attempt& attempt : job.attempts) {
       graph_.each_from(attempt.entity, RelationKind::kHolds, period_, [&](const Edge& edge) {
         const Relation& held = graph_.relation_of(edge);
-        add(edge.other, {edge.other_kind == EntityKind::kGpu ? user_of(edge.other) : job.entity,
-                         held.valid, held.assumed});
+        if (!first_hold) first_hold = held.valid;
+        holds_differ_ = holds_differ_ || held.valid != first_hold;
+        add(edge.other,
+            {held.valid, edge.other_kind == EntityKind::kGpu ? user_of(edge.other) : job.entity,
+             held.assumed});
       });
     }
     for (const EntityRef host : copy_of(EntityKind::kHost)) add_parts(host);
     for (const EntityRef nic : copy_of(EntityKind::kNic)) {
-      if (graph_.network_role(nic) != "in-band") add_far_end(nic);
+      if (!in_band_.contains(nic)) add_far_end(nic);
     }
     if (subgraph_.of(EntityKind::kSwitch).empty()) {
       climb_switch_tree();
@@ -39,7 +45,7 @@ class JobWalk {
     }
     for (const EntityRef owner : copy_of(EntityKind::kSwitch)) {
       each_port(owner, [&](EntityRef port) {
-        if (subgraph_.find(port) == nullptr) add(port, {owner, {}, false, true});
+        if (subgraph_.find(port) == nullptr) add(port, {.via = owner, .beside = true});
       });
     }
     return std::move(subgraph_);
@@ -50,8 +56,8 @@ class JobWalk {
     subgraph_.add(entity, graph_.kind_of(entity), member);
   }
   void add_through(EntityRef entity, EntityRef via) {
-    const Subgraph::Member parent = *subgraph_.find(via);
-    add(entity, {via, parent.held, parent.assumed});
+    const Subgraph::Member& parent = *subgraph_.find(via);
+    add(entity, {parent.held, via, parent.assumed});
   }
   [[nodiscard]] std::vector<EntityRef> copy_of(EntityKind kind) const {
     return {subgraph_.of(kind).begin(), subgraph_.of(kind).end()};
@@ -96,7 +102,9 @@ class JobWalk {
 
   // A NIC that serves only other jobs' GPUs is left out.
   void add_nic(EntityRef nic, EntityRef host) {
-    if (graph_.network_role(nic) == "out-of-band") return;
+    const std::string_view role = graph_.network_role(nic);
+    if (role == "out-of-band") return;
+    if (role == "in-band") in_band_.insert(nic);
     bool serves_gpus = false;
     graph_.each_to(nic, RelationKind::kNearest, period_, [&](const Edge& user) {
       serves_gpus = true;
@@ -132,7 +140,7 @@ class JobWalk {
     std::vector<bool> reached(graph_.size());
     std::vector<EntityRef> found = {switches.front()};
     reached[switches.front()] = true;
-    for (size_t next = 0; next < found.size(); ++next) {
+    for (size_t next = 0; next < found.size() && found.size() < switches.size(); ++next) {
       each_port(found[next], [&](EntityRef port) {
         const EntityRef far = subgraph_.find(port) != nullptr ? far_switch(port) : kNoEntity;
         if (far == kNoEntity || reached[far]) return;
@@ -219,6 +227,8 @@ class JobWalk {
     for (int tier = 1; tier < kFabricTiers && !switches_are_connected(); ++tier) {
       for (const EntityRef owner : copy_of(EntityKind::kSwitch)) {
         each_port(owner, [&](EntityRef port) {
+          // Its cable has been followed. To do so again could only lengthen the times held.
+          if (!holds_differ_ && subgraph_.find(port) != nullptr) return;
           const EntityRef far = far_switch(port);
           if (far == kNoEntity || is_barred[far]) return;
           if (subgraph_.find(far) == nullptr && is_leaf(far)) {
@@ -235,6 +245,8 @@ class JobWalk {
   const Graph& graph_;
   Interval period_;
   Subgraph subgraph_;
+  bool holds_differ_ = false;
+  boost::unordered_flat_set<EntityRef> in_band_;
 };
 
 }  // namespace
@@ -246,7 +258,7 @@ Subgraph Subgraph::of_job(const Graph& graph, const Job& job, Interval period) {
 Subgraph Subgraph::of_cluster(const Graph& graph) {
   Subgraph subgraph;
   for (EntityRef entity = 0; entity < graph.size(); ++entity) {
-    subgraph.add(entity, graph.kind_of(entity), {graph.owner_of(entity)});
+    subgraph.add(entity, graph.kind_of(entity), {.via = graph.owner_of(entity)});
   }
   return subgraph;
 }

@@ -13,8 +13,8 @@ namespace yg {
 class Subgraph {
  public:
   struct Member {
-    EntityRef via = kNoEntity;
     Interval held;
+    EntityRef via = kNoEntity;
     // No source said that the job has it.
     bool assumed = false;
     // A port of one of the job's switches that carries none of its traffic.
@@ -37,6 +37,8 @@ class Subgraph {
     return place == kAbsent ? nullptr : &members_[place];
   }
   [[nodiscard]] std::span<const EntityRef> all() const { return order_; }
+  // In the same order.
+  [[nodiscard]] std::span<const Member> members() const { return members_; }
   [[nodiscard]] std::span<const EntityRef> of(EntityKind kind) const {
     return by_kind_[static_cast<size_t>(kind)];
   }

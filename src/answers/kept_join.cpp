@@ -38,7 +38,7 @@ struct KeptJoin::Joined {
   // Its jobs lack the rows that RecentJobs has, and those below.
   Snapshot snapshot;
   // Rows with no time, which are stored as facts.
-  std::map<std::string, StepTable, std::less<>> undated_steps;
+  StepTables undated_steps;
   std::vector<CollectiveFact> undated_facts;
   std::vector<std::string> damage;
   // Data that names no job goes to the one that is asked about.
@@ -129,7 +129,7 @@ bool KeptJoin::serves(const Joined& joined, const std::string& job) const {
     if (job.empty() && joined.recent.from != store_.recent().value().from) return false;
     // Some of what a join works out drifts, such as the timings on its relations. Renewing them is
     // left to the rounds, and takes a hundredth of a core at most.
-    const double lifetime = std::max(30.0, 100 * joined.seconds) * (job.empty() ? 1 : 3);
+    const double lifetime = std::max(120.0, 100 * joined.seconds) * (job.empty() ? 1 : 3);
     return age < lifetime || store_.revision() == joined.revision;
   }
   if (job.empty() || joined.seconds < options_.quick_seconds ||

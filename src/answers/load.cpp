@@ -81,7 +81,8 @@ View load_view(const Store& store, const Catalog& catalog, const Selection& sele
   if (kept != nullptr && kept->covers(selection.period.from))
     return kept->view(selection.job, std::move(period));
   Collector collector(catalog);
-  Replayed replayed = store.replay_in_bulk(selection, collector, collector.series_store());
+  Replayed replayed = store.replay_in_bulk(selection, collector, collector.series_store(),
+                                           &collector.step_tables());
   return view_of_replay(std::move(collector).finish(selection.job), std::move(period), selection,
                         std::move(replayed));
 }

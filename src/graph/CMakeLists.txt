@@ -1,1 +1,2 @@
 yg_library(graph USES model)
+target_link_libraries(yg_graph PUBLIC Boost::headers)

@@ -4,6 +4,17 @@
 #include <utility>
 
 namespace yg {
+namespace {
+
+// Owners may share an id, so their parts are told apart by the owner's number. No id starts with
+// NUL.
+std::string identity_of_part(EntityRef owner, EntityKind kind, std::string_view name) {
+  std::string identity = {'\0', static_cast<char>(kind)};
+  identity.append(reinterpret_cast<const char*>(&owner), sizeof owner);
+  return identity += name;
+}
+
+}  // namespace
 
 Graph::Data& Graph::own() {
   if (data_.use_count() > 1) data_ = std::make_shared<Data>(*data_);
@@ -21,15 +32,15 @@ EntityRef Graph::intern(const std::string& identity, Entity entity) {
 }
 
 EntityRef Graph::intern(EntityKind kind, std::string_view name, EntityRef owner) {
+  const std::string identity =
+      owner == kNoEntity ? entity_id(kind, {name}) : identity_of_part(owner, kind, name);
+  if (const auto known = find(identity)) return *known;
   const bool one_per_host = kind == EntityKind::kCpu || kind == EntityKind::kMemory;
   std::string id = owner == kNoEntity || one_per_host
                        ? entity_id(kind, {name})
                        : entity_id(kind, {(*this)[owner].name, name});
-  // Owners may share an id, so their parts are told apart by the owner's number.
-  const std::string identity = owner == kNoEntity ? id : std::to_string(owner) + ':' + id;
-  const EntityRef count = size();
   const EntityRef entity = intern(identity, {kind, std::move(id), std::string(name), owner});
-  if (entity == count && owner != kNoEntity) relate({owner, RelationKind::kContains, entity});
+  if (owner != kNoEntity) relate({owner, RelationKind::kContains, entity});
   return entity;
 }
 
@@ -40,10 +51,7 @@ std::optional<EntityRef> Graph::find(const std::string& identity) const {
 }
 
 void Graph::add_name(EntityRef part, std::string_view name) {
-  Data& data = own();
-  const Entity& known = data.entities[part];
-  const std::string id = entity_id(known.kind, {data.entities[known.owner].name, name});
-  data.by_identity.try_emplace(std::to_string(known.owner) + ':' + id, part);
+  own().by_identity.try_emplace(identity_of_part(owner_of(part), kind_of(part), name), part);
 }
 
 void Graph::add_serial(EntityRef entity, std::string_view serial) {
@@ -86,9 +94,11 @@ void Graph::pack() {
     packed.insert(packed.end(), start, start + node.count);
   }
   data.edges = std::move(packed);
-  std::erase_if(data.by_identity,
-                [&](const auto& known) { return kind_of(known.second) != EntityKind::kHost; });
-  data.by_identity.rehash(0);
+  decltype(data.by_identity) hosts;
+  for (const auto& known : data.by_identity) {
+    if (kind_of(known.second) == EntityKind::kHost) hosts.insert(known);
+  }
+  data.by_identity = std::move(hosts);
   data.entities.shrink_to_fit();
   data.relations.shrink_to_fit();
 }

@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <limits>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include <boost/container/flat_map.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <memory>
 #include <span>
 #include "model/entity.h"
@@ -59,6 +60,9 @@ enum class RelationKind : uint8_t {
   kPowers,
 };
 
+// Few relations have any, so they take little room where there are none.
+using Attributes = boost::container::flat_map<std::string, double>;
+
 struct Relation {
   EntityRef source = kNoEntity;
   RelationKind kind = RelationKind::kContains;
@@ -67,7 +71,7 @@ struct Relation {
   // Inferred, where no source said so.
   bool assumed = false;
   // Summaries such as "bus_bandwidth". Where two relations are joined, the later one's win.
-  std::map<std::string, double> attributes;
+  Attributes attributes;
 };
 
 // Entities, and the relations between them with the time for which each held. It has no samples.
@@ -158,7 +162,7 @@ class Graph {
     std::vector<Node> nodes;
     std::vector<Edge> edges;
     std::vector<Relation> relations;
-    std::unordered_map<std::string, EntityRef> by_identity;
+    boost::unordered_flat_map<std::string, EntityRef, std::hash<std::string>> by_identity;
     std::unordered_map<EntityRef, std::unordered_map<EntityRef, EntityRef>> routes;
   };
 

@@ -39,8 +39,9 @@ class Collector final : public Sink {
   }
 
   [[nodiscard]] const Observed& observed() const { return observed_; }
-  // For series that are wanted, and come in bulk.
+  // For steps, and series that are wanted, which come in bulk.
   [[nodiscard]] SeriesStore& series_store() { return observed_.series; }
+  [[nodiscard]] StepTables& step_tables() { return observed_.steps; }
   // Data that names no job goes to `default_job`, which may be empty.
   Snapshot finish(std::string_view default_job) &&;
   // With these series in place of its own. `lapsed` is as for SeriesStore::list.

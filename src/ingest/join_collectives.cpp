@@ -66,7 +66,7 @@ class TimingSummary {
     bus_bytes_ += bus_bytes;
   }
 
-  std::map<std::string, double> attributes() {
+  Attributes attributes() {
     std::ranges::sort(seconds_);
     const auto count = static_cast<double>(seconds_.size());
     return {{"count", count},

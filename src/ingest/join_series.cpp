@@ -9,6 +9,7 @@
 #include "ingest/device_names.h"
 #include "ingest/joins.h"
 #include "ingest/series_labels.h"
+#include "series/prefetch.h"
 
 namespace yg {
 namespace {
@@ -57,17 +58,11 @@ std::optional<int> index_in_value(const Series& series) {
 // Series lie in order of arrival, and groups in order of labels, so each is far from the last.
 void fetch_after(const SeriesList::Group& group, std::span<const SeriesList::Group> all) {
   constexpr std::ptrdiff_t kAhead = 4;
-  constexpr size_t kCacheLine = 64;
   if (&all.back() - &group < 2 * kAhead) return;
-  __builtin_prefetch((&group + 2 * kAhead)->labels);
+  prefetch_line((&group + 2 * kAhead)->labels);
   const SeriesList::Group& soon = *(&group + kAhead);
-  const std::string& text = soon.labels->text;
-  for (size_t at = 0; at < text.size(); at += kCacheLine) __builtin_prefetch(&text[at]);
-  for (const SeriesList::Entry& entry : soon.entries) {
-    const auto* const start = reinterpret_cast<const char*>(entry.series);
-    for (const size_t at : {size_t{0}, kCacheLine, sizeof(Series) - 1})
-      __builtin_prefetch(start + at);
-  }
+  prefetch_all(std::span(soon.labels->text));
+  for (const SeriesList::Entry& entry : soon.entries) entry.series->prefetch_summary();
 }
 
 class SeriesJoiner {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
 #include <vector>
 
 #include "model/cluster_observations.h"
@@ -15,8 +13,7 @@ namespace yg {
 struct Observed {
   SeriesStore series;
   std::vector<JobRecord> jobs;
-  // By job. The empty name holds the steps that name none.
-  std::map<std::string, StepTable, std::less<>> steps;
+  StepTables steps;
   std::vector<JobEvent> job_events;
   std::vector<HostEvent> host_events;
   std::vector<Cable> cables;

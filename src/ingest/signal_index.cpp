@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "ingest/latency_histogram.h"
+#include "series/prefetch.h"
 
 namespace yg {
 namespace {
@@ -136,13 +137,6 @@ uint16_t number_of_part(std::string_view part, std::vector<std::string>& parts) 
   return number;
 }
 
-template <typename Item>
-void fetch(std::span<const Item> items) {
-  constexpr size_t kLine = 64;
-  const auto bytes = std::as_bytes(items);
-  for (size_t at = 0; at < bytes.size(); at += kLine) __builtin_prefetch(&bytes[at]);
-}
-
 bool has_a_value(std::span<const double> values) {
   return !std::ranges::all_of(values, [](double value) { return std::isnan(value); });
 }
@@ -207,19 +201,19 @@ bool SignalIndex::read_ratio(EntityRef entity, const Signal& signal, const Grid&
   return has_a_value(values);
 }
 
-void SignalIndex::fetch_bindings(EntityRef entity) const { fetch(bindings(entity)); }
+void SignalIndex::fetch_bindings(EntityRef entity) const { prefetch_all(bindings(entity)); }
 
-// Each of the four steps needs what the one before it fetched.
+// Each of the four steps needs what the one before it fetched, two entities earlier.
 void SignalIndex::fetch_ahead(std::span<const EntityRef> next, const Signal& signal) const {
-  if (next.size() < 5) return;
+  if (next.size() < 9) return;
   const SignalId above = signal.is_ratio() ? signal.numerator_id : signal.id;
   const SignalId below = signal.is_ratio() ? signal.denominator_id : signal.id;
-  if (next[4] < table_->by_entity.size()) __builtin_prefetch(&table_->by_entity[next[4]]);
-  fetch_bindings(next[3]);
-  for (const Binding& binding : bindings(next[2])) {
-    if (binding.signal == above || binding.signal == below) fetch(std::span(binding.series, 1));
+  if (next[8] < table_->by_entity.size()) prefetch_line(&table_->by_entity[next[8]]);
+  fetch_bindings(next[6]);
+  for (const Binding& binding : bindings(next[4])) {
+    if (binding.signal == above || binding.signal == below) binding.series->prefetch_fields();
   }
-  for (const Binding& binding : bindings(next[1])) {
+  for (const Binding& binding : bindings(next[2])) {
     if (binding.signal == above || binding.signal == below) binding.series->prefetch();
   }
 }

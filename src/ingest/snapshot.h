@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <boost/container/flat_map.hpp>
 #include <memory>
 #include "catalog/catalog.h"
 #include "graph/graph.h"
@@ -38,7 +39,7 @@ struct Job {
   std::string account;
   // In order of time. Never empty.
   std::vector<Attempt> attempts;
-  std::map<int, EntityRef> ranks;
+  boost::container::flat_map<int, EntityRef> ranks;
   StepTable steps;
   // Its step records come from a profiler's trace, which ends while the job goes on.
   bool steps_are_traced = false;

@@ -59,7 +59,7 @@ void Reach::walk_job(const Job& job, EntityRef start, Interval moment) {
   Subgraph subgraph = Subgraph::of_job(graph, job, moment);
   for (const EntityKind kind : {EntityKind::kGroup, EntityKind::kCheckpoint}) {
     for (const EntityRef part : graph.parts(job.entity, kind, moment))
-      subgraph.add(part, kind, {job.entity});
+      subgraph.add(part, kind, {.via = job.entity});
   }
   for (const EntityKind kind : {EntityKind::kNic, EntityKind::kSwitch}) {
     for (const EntityRef member : subgraph.of(kind)) {
@@ -71,8 +71,9 @@ void Reach::walk_job(const Job& job, EntityRef start, Interval moment) {
     }
   }
   steps_.reserve(steps_.size() + subgraph.all().size());
-  for (const EntityRef entity : subgraph.all()) {
-    const Subgraph::Member& member = *subgraph.find(entity);
+  for (size_t place = 0; place < subgraph.all().size(); ++place) {
+    const EntityRef entity = subgraph.all()[place];
+    const Subgraph::Member& member = subgraph.members()[place];
     if (entity != job.entity && !member.beside)
       steps_.push_back({entity, member.via == job.entity ? start : member.via, member.assumed});
   }

@@ -136,7 +136,10 @@ bool take_column(std::string_view& in, std::span<double> values) {
     uint64_t rise = 0;
     for (double& value : values.subspan(1)) {
       if (next == end) return false;
-      rise = (rise & carried) + take();
+      constexpr std::ptrdiff_t kWord = 8;
+      const uint64_t number =
+          end - next >= kWord ? varint::take_with_room(next, end) : varint::take(next, end);
+      rise = (rise & carried) + static_cast<uint64_t>(varint::to_signed(number));
       whole += rise * unit;
       value = static_cast<double>(static_cast<int64_t>(whole));
       if (places > 0) value /= scale;
@@ -144,6 +147,14 @@ bool take_column(std::string_view& in, std::span<double> values) {
   }
   in.remove_prefix(static_cast<size_t>(next - in.data()));
   return true;
+}
+
+std::optional<double> constant_of_column(std::string_view column) {
+  if (column.empty()) return std::nullopt;
+  const unsigned form = static_cast<uint8_t>(column.front()) % (1U << kFormBits);
+  double value = 0;
+  if (form != kDecimalConstant || !take_column(column, {&value, 1})) return std::nullopt;
+  return value;
 }
 
 }  // namespace yg

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,5 +14,7 @@ void put_column(std::string& out, std::span<const double> values);
 // Fills `values`, which has the size that was put, from the front of `in`. False for bytes that are
 // no such column.
 [[nodiscard]] bool take_column(std::string_view& in, std::span<double> values);
+// Its one value, for a column that was put as a constant decimal.
+std::optional<double> constant_of_column(std::string_view column);
 
 }  // namespace yg

@@ -4,8 +4,22 @@
 #include <vector>
 
 namespace yg {
+namespace {
+
+uint32_t bit_for(std::string_view name) {
+  if (name.empty()) return 1;
+  const auto at = [&](size_t place) { return size_t{static_cast<uint8_t>(name[place])}; };
+  return 1U << ((at(0) * 5 + at(name.size() - 1) * 3 + name.size() * 11) % 32);
+}
+
+}  // namespace
+
+LabelSet::LabelSet(std::string_view label_text, uint32_t place) : text(label_text), number(place) {
+  each([&](Label label) { names |= bit_for(label.name); });
+}
 
 std::string_view LabelSet::operator[](std::string_view name) const {
+  if ((names & bit_for(name)) == 0) return {};
   for (const char* next = text.c_str(); next < text.c_str() + text.size();) {
     const std::string_view found = next;
     const std::string_view value = next + found.size() + 1;

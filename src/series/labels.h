@@ -29,6 +29,10 @@ struct LabelSet {
   std::string text;
   // From 0 up, within one store.
   uint32_t number = 0;
+  // A bit for each name, by a hash of it. Most searches are for names that are absent.
+  uint32_t names = 0;
+
+  LabelSet(std::string_view label_text, uint32_t place);
 
   template <typename Visit>
   void each(const Visit& visit) const {

@@ -8,9 +8,11 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "series/column.h"
 #include "series/open_samples.h"
+#include "series/prefetch.h"
 #include "series/timelines.h"
 
 namespace yg {
@@ -37,13 +39,37 @@ Chunk take_chunk(std::string_view& bytes) {
   return {static_cast<Timeline*>(timeline), {next, size}};
 }
 
-void decode_chunk(Chunk chunk, std::vector<Sample>& into) {
+// From `at` on, in room that is not zeroed again where `into` has it. Returns the new end.
+size_t decode_chunk(Chunk chunk, std::vector<Sample>& into, size_t at) {
   const std::vector<Time>& times = chunk.times();
   std::array<double, Series::kMostInChunk> values;
-  if (!take_column(chunk.column, {values.data(), times.size()})) return;
-  const size_t start = into.size();
-  into.resize(start + times.size());
-  for (size_t i = 0; i < times.size(); ++i) into[start + i] = {times[i], values[i]};
+  if (!take_column(chunk.column, {values.data(), times.size()})) return at;
+  if (into.size() < at + times.size()) into.resize(at + times.size());
+  for (size_t i = 0; i < times.size(); ++i) into[at + i] = {times[i], values[i]};
+  return at + times.size();
+}
+
+// Each lies apart, and its times apart from it.
+void fetch_timelines(std::string_view chunks) {
+  constexpr size_t kMostFetched = 16;
+  constexpr size_t kMostTimes = 32;
+  std::array<const Timeline*, kMostFetched> timelines;
+  size_t count = 0;
+  while (!chunks.empty() && count < kMostFetched)
+    prefetch_line(timelines[count++] = take_chunk(chunks).timeline);
+  for (const Timeline* timeline : std::span(timelines).first(count))
+    prefetch_all(std::span(timeline->times).first(std::min(timeline->times.size(), kMostTimes)));
+}
+
+// The value of all the chunks' samples, where they have but one.
+std::optional<double> constant_of_chunks(std::string_view chunks) {
+  if (chunks.empty()) return std::nullopt;
+  const std::string_view first = take_chunk(chunks).column;
+  const std::optional<double> value = constant_of_column(first);
+  while (value && !chunks.empty()) {
+    if (take_chunk(chunks).column != first) return std::nullopt;
+  }
+  return value;
 }
 
 void decode_open(std::string_view bytes, std::vector<Sample>& into) {
@@ -68,9 +94,24 @@ void put_in_order(std::vector<Sample>& samples) {
   samples.resize(kept);
 }
 
+// So that rounding never narrows a range of rises.
+std::pair<float, float> floats_around(double rise) {
+  if (rise == 0) return {0, 0};
+  if (!(std::abs(rise) < 1e38)) return {rise > 0 ? 0 : -INFINITY, INFINITY};
+  const double margin = 2e-7 * std::abs(rise) + 1e-37;
+  const auto low = static_cast<float>(rise - margin);
+  return {rise > 0 ? std::max(low, 0.0F) : low, static_cast<float>(rise + margin)};
+}
+
+// Allocators have four sizes for each doubling, so the room between them comes free.
+size_t usual_allocation(size_t bytes) {
+  const size_t step = std::max<size_t>(16, std::bit_floor(bytes) / 4);
+  return (bytes + step - 1) / step * step;
+}
+
+// It still has those of its last use.
 std::vector<Sample>& scratch_samples() {
   thread_local std::vector<Sample> samples;
-  samples.clear();
   return samples;
 }
 
@@ -93,10 +134,10 @@ class Series::Lock {
 Series::~Series() { std::free(bytes_.load(kRelaxed)); }
 
 void Series::decode(Interval period, std::vector<Sample>& into) const {
-  into.clear();
   const bool disordered = is_disordered();
   if (disordered) period = {};
   std::string_view chunks = closed_bytes();
+  fetch_timelines(chunks);
   // `near` counts the samples from the first chunk that is kept up to the period.
   size_t near = 0;
   for (std::string_view ahead = chunks; !ahead.empty();) {
@@ -104,17 +145,19 @@ void Series::decode(Interval period, std::vector<Sample>& into) const {
     if (chunk.times().back() >= period.from) break;
     near += chunk.times().size();
     for (std::string_view rest = chunks;; chunks = rest) {
-      const size_t size = take_chunk(rest).times().size();
-      if (near - size < kSamplesAround) break;
-      near -= size;
+      const size_t first = take_chunk(rest).times().size();
+      if (near - first < kSamplesAround) break;
+      near -= first;
     }
   }
   size_t beyond = 0;
+  size_t size = 0;
   while (!chunks.empty() && beyond < kSamplesAround) {
     const Chunk chunk = take_chunk(chunks);
-    decode_chunk(chunk, into);
+    size = decode_chunk(chunk, into, size);
     if (chunk.times().front() > period.to) beyond += chunk.times().size();
   }
+  into.resize(size);
   if (beyond < kSamplesAround) decode_open(open_bytes(), into);
   if (disordered) put_in_order(into);
 }
@@ -144,27 +187,17 @@ void Series::append_copied(std::string_view bytes, Interval period) {
   }
 }
 
-std::optional<double> Series::untimed() const {
-  return std::isnan(untimed_) ? std::nullopt : std::optional(untimed_);
+void Series::set_untimed(double value) {
+  untimed_ = std::fmax(untimed_, value);
+  has_untimed_ = !std::isnan(untimed_);
 }
-
-void Series::set_untimed(double value) { untimed_ = std::fmax(untimed_, value); }
 
 void Series::note_value(double value, double before, double seconds) const {
   if (value < least_.load(kRelaxed)) least_.store(value, kRelaxed);
   if (value > greatest_.load(kRelaxed)) greatest_.store(value, kRelaxed);
   if (std::isinf(seconds)) return;
-  float low = 0;
-  float high = 0;
-  if (value != before) {
-    const double rise = (value - before) / seconds;
-    // So that rounding never narrows the range.
-    const double margin = 2e-7 * std::abs(rise) + 1e-37;
-    const bool fits = std::abs(rise) < 1e38;
-    low = static_cast<float>(fits ? rise - margin : -kForever);
-    high = static_cast<float>(fits ? rise + margin : kForever);
-    if (rise > 0) low = std::max(low, 0.0F);
-  }
+  const auto [low, high] =
+      value == before ? std::pair(0.0F, 0.0F) : floats_around((value - before) / seconds);
   if (low < least_rise_.load(kRelaxed)) least_rise_.store(low, kRelaxed);
   if (high > greatest_rise_.load(kRelaxed)) greatest_rise_.store(high, kRelaxed);
 }
@@ -192,16 +225,22 @@ double Series::interval() const {
 
 // While the summary is stale, nobody reads it without the lock.
 void Series::summarise(std::span<const Sample> samples) const {
-  least_.store(kForever, kRelaxed);
-  greatest_.store(-kForever, kRelaxed);
-  least_rise_.store(static_cast<float>(kForever), kRelaxed);
-  greatest_rise_.store(static_cast<float>(-kForever), kRelaxed);
-  Sample before{-kForever, 0};
-  for (const Sample& sample : samples) {
-    note_value(sample.value, before.value, sample.time - before.time);
-    before = sample;
+  Summary all;
+  if (!samples.empty())
+    all = {std::min(all.least, samples.front().value),
+           std::max(all.greatest, samples.front().value)};
+  for (size_t i = 1; i < samples.size(); ++i) {
+    const double value = samples[i].value;
+    const double rise = (value - samples[i - 1].value) / (samples[i].time - samples[i - 1].time);
+    all = {std::min(all.least, value), std::max(all.greatest, value),
+           std::min(all.least_rise, rise), std::max(all.greatest_rise, rise)};
   }
-  if (size_ == open_at_) last_value_ = before.value;
+  least_.store(all.least, kRelaxed);
+  greatest_.store(all.greatest, kRelaxed);
+  const bool rises = samples.size() > 1;
+  least_rise_.store(rises ? floats_around(all.least_rise).first : INFINITY, kRelaxed);
+  greatest_rise_.store(rises ? floats_around(all.greatest_rise).second : -INFINITY, kRelaxed);
+  if (size_ == open_at_) last_value_ = samples.empty() ? 0 : samples.back().value;
   count_.store(static_cast<uint32_t>(samples.size()), kRelaxed);
   note_interval(samples);
   stale_.store(false, std::memory_order_release);
@@ -211,6 +250,17 @@ void Series::settle() const {
   std::vector<Sample>& all = scratch_samples();
   const Lock lock(*this);
   if (!stale_.load(kRelaxed)) return;
+  // Half of all series never change, and such a one from a disk need not be decoded.
+  if (const auto value = size_ == open_at_ && !is_disordered() ? constant_of_chunks(closed_bytes())
+                                                               : std::nullopt) {
+    least_.store(last_value_ = *value, kRelaxed);
+    greatest_.store(*value, kRelaxed);
+    const bool rises = count_.load(kRelaxed) > 1;
+    least_rise_.store(rises ? 0 : INFINITY, kRelaxed);
+    greatest_rise_.store(rises ? 0 : -INFINITY, kRelaxed);
+    stale_.store(false, std::memory_order_release);
+    return;
+  }
   decode({}, all);
   summarise(all);
 }
@@ -218,8 +268,7 @@ void Series::settle() const {
 char* Series::make_room(size_t bytes) {
   char* start = bytes_.load(kRelaxed);
   if (size_ + bytes > capacity_) {
-    constexpr size_t kSmallestGrowth = 24;
-    const size_t capacity = size_ + bytes + std::max(kSmallestGrowth, size_t{size_} / 8);
+    const size_t capacity = usual_allocation(size_ + bytes);
     if (capacity > UINT32_MAX) throw std::length_error("a series may hold 4 GiB at most");
     void* const moved = std::realloc(start, capacity);
     if (moved == nullptr) throw std::bad_alloc();
@@ -238,6 +287,22 @@ void Series::note_times(Interval times) {
     metric_->newest.compare_exchange_weak(newest, times.to, kRelaxed);
 }
 
+bool Series::has_closed(Sample sample) const {
+  for (std::string_view chunks = closed_bytes(); !chunks.empty();) {
+    Chunk chunk = take_chunk(chunks);
+    const std::vector<Time>& times = chunk.times();
+    if (times.back() < sample.time) continue;
+    const auto place =
+        static_cast<size_t>(std::ranges::lower_bound(times, sample.time) - times.begin());
+    std::array<double, kMostInChunk> values;
+    // Of two values for one time, the greater stays.
+    return times[place] == sample.time &&
+           take_column(chunk.column, {values.data(), times.size()}) &&
+           values[place] >= sample.value;
+  }
+  return false;
+}
+
 bool Series::append(int64_t unix_millis, double value) {
   if (unix_millis > OpenSample::kFarthestMillis || unix_millis < -OpenSample::kFarthestMillis)
     return false;
@@ -247,11 +312,21 @@ bool Series::append(int64_t unix_millis, double value) {
   const double before = last_value_;
   const bool settled = !stale_.load(kRelaxed) && !is_disordered();
   if (settled && seconds == 0 && value == before) return false;
+  // What comes while series are being closed is both in a chunk and in the next journal.
+  if (seconds <= 0 && has_closed({time, value})) return false;
 
   OpenSample sample;
   if (size_ > open_at_) sample = {last_millis_, last_gap_, last_value_};
-  char* const start = make_room(OpenSample::kMostBytes);
-  size_ += static_cast<uint32_t>(sample.put(start, unix_millis, value) - start);
+  std::array<char, OpenSample::kMostBytes> bytes;
+  const auto size =
+      static_cast<uint32_t>(sample.put(bytes.data(), unix_millis, value) - bytes.data());
+  if (size_ + bytes.size() <= capacity_) {
+    // A copy of a fixed size needs no call.
+    std::memcpy(make_room(0), bytes.data(), bytes.size());
+  } else {
+    std::memcpy(make_room(size), bytes.data(), size);
+  }
+  size_ += size;
   last_size_.store(size_, kRelaxed);
   last_millis_ = sample.millis;
   last_gap_ = sample.gap;
@@ -292,6 +367,10 @@ void Series::put_chunk(Timeline& timeline, std::string_view column) {
 void Series::add_chunk(Timeline& timeline, std::string_view column) {
   const Lock lock(*this);
   if (size_ > open_at_) disordered_.store(true, kRelaxed);
+  // More are likely to follow, and a move for each would cost more than reading them.
+  constexpr size_t kLargestGuess = 256;
+  if (const size_t size = column.size() + 2 * sizeof(void*); size_ + size > capacity_)
+    make_room(std::max(size, std::min(3 * size, kLargestGuess)));
   put_chunk(timeline, column);
   note_times({timeline.times.front(), timeline.times.back()});
   count_.store(count_.load(kRelaxed) + static_cast<uint32_t>(timeline.times.size()), kRelaxed);
@@ -324,6 +403,7 @@ void Series::put_chunks(std::span<const Sample> samples, Timelines& timelines,
 void Series::close(Timelines& timelines, const ChunkVisitor& visit) {
   std::vector<Sample>& samples = scratch_samples();
   const Lock lock(*this);
+  samples.clear();
   decode_open(open_bytes(), samples);
   if (is_disordered()) put_in_order(samples);
   size_ = open_at_;
@@ -386,7 +466,7 @@ void Series::copy_from(const Series& other, Timelines& timelines) {
     add_chunk(timelines.intern(chunk.times()), chunk.column);
   }
   append_copied(other.open_bytes());
-  untimed_ = other.untimed_;
+  set_untimed(other.untimed_);
 }
 
 }  // namespace yg

@@ -12,6 +12,7 @@
 
 #include "model/time.h"
 #include "series/labels.h"
+#include "series/prefetch.h"
 
 namespace yg {
 
@@ -63,17 +64,22 @@ class alignas(64) Series {
   // Starts to fetch what `read` will need.
   void prefetch() const {
     const char* const bytes = bytes_.load(kRelaxed);
-    for (size_t at = 0; at < 256 && bytes != nullptr; at += 64) __builtin_prefetch(bytes + at);
+    for (size_t at = 0; at < 256 && bytes != nullptr; at += 64) prefetch_line(bytes + at);
   }
 
   // The same for `append`.
   void prefetch_end() const {
     const auto start = reinterpret_cast<uintptr_t>(bytes_.load(kRelaxed));
     // The bytes may have moved meanwhile, so this is an address and no pointer into them.
-    __builtin_prefetch(std::bit_cast<const void*>(start + last_size_.load(kRelaxed)));
+    prefetch_line(std::bit_cast<const void*>(start + last_size_.load(kRelaxed)));
   }
-  // The same for `summary` and `seen`.
-  void prefetch_summary() const { __builtin_prefetch(&least_); }
+  // The same for `summary`, `seen`, `count` and `untimed`.
+  void prefetch_summary() const { prefetch_line(&least_); }
+  // The same for all but its samples.
+  void prefetch_fields() const {
+    prefetch_summary();
+    prefetch_line(&open_at_);
+  }
 
   // These decode nothing, except once after samples came out of order or from a disk.
   [[nodiscard]] Summary summary() const {
@@ -90,7 +96,9 @@ class alignas(64) Series {
   // The usual seconds between samples, or 0 with fewer than two.
   [[nodiscard]] double interval() const;
   // The value in a scrape that was saved without timestamps.
-  [[nodiscard]] std::optional<double> untimed() const;
+  [[nodiscard]] std::optional<double> untimed() const {
+    return has_untimed_ ? std::optional(untimed_) : std::nullopt;
+  }
 
   // True for a sample that is its first or second, is out of order, or ends a long silence.
   bool append(int64_t unix_millis, double value);
@@ -125,6 +133,7 @@ class alignas(64) Series {
     return {bytes_.load(kRelaxed) + open_at_, size_ - open_at_};
   }
   void decode(Interval period, std::vector<Sample>& into) const;
+  [[nodiscard]] bool has_closed(Sample sample) const;
   void summarise(std::span<const Sample> samples) const;
   void note_value(double value, double before, double seconds) const;
   void note_interval(std::span<const Sample> samples) const;
@@ -145,6 +154,7 @@ class alignas(64) Series {
   mutable std::atomic<bool> stale_ = false;
   // A reading must be sorted.
   std::atomic<bool> disordered_ = false;
+  bool has_untimed_ = false;
   // Negative where it must be worked out again.
   mutable std::atomic<double> interval_ = 0;
 
@@ -169,11 +179,8 @@ class alignas(64) Series {
 // `left` remain.
 inline void fetch_ahead(size_t left, const auto& series_at) {
   constexpr size_t kFar = 12;
-  constexpr size_t kCacheLine = 64;
   if (left <= kFar) return;
-  const auto* const far = reinterpret_cast<const char*>(&series_at(kFar));
-  for (const size_t offset : {size_t{0}, kCacheLine, sizeof(Series) - 1})
-    __builtin_prefetch(far + offset);
+  series_at(kFar).prefetch_fields();
   series_at(kFar / 2).prefetch_end();
 }
 

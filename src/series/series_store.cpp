@@ -26,6 +26,7 @@ struct SeriesStore::Index {
   Numbers metric_numbers;
   std::deque<LabelSet> sets;
   Numbers set_numbers;
+  size_t next_set = 0;
   // By set, in order of the metric's name.
   std::vector<std::vector<Member>> members;
   // The sets that were there at the last listing, in order.
@@ -58,7 +59,7 @@ SeriesStore::SeriesStore(const SeriesStore& other, bool lapsed) : SeriesStore() 
 
 SeriesStore& SeriesStore::operator=(SeriesStore other) noexcept {
   index_.swap(other.index_);
-  pages_.swap(other.pages_);
+  std::swap(pages_, other.pages_);
   return *this;
 }
 
@@ -76,11 +77,16 @@ const Metric& SeriesStore::metric(std::string_view name) {
 
 const LabelSet& SeriesStore::label_set(std::string_view text) {
   Index& index = *index_;
-  if (const auto known = index.set_numbers.find(text); known != index.set_numbers.end())
+  // Each block has them in the same order.
+  if (index.next_set < index.sets.size() && index.sets[index.next_set].text == text)
+    return index.sets[index.next_set++];
+  if (const auto known = index.set_numbers.find(text); known != index.set_numbers.end()) {
+    index.next_set = known->second + 1;
     return index.sets[known->second];
+  }
   const std::scoped_lock lock(index.mutex);
   const auto number = static_cast<uint32_t>(index.sets.size());
-  const LabelSet& added = index.sets.emplace_back(LabelSet{std::string(text), number});
+  const LabelSet& added = index.sets.emplace_back(text, number);
   index.set_numbers.emplace(added.text, number);
   index.members.emplace_back();
   return added;
@@ -94,7 +100,7 @@ SeriesId SeriesStore::intern(const Metric& metric, const LabelSet& labels) {
   }
   const std::scoped_lock lock(index.mutex);
   const SeriesId id = index.count;
-  if (id % kPageSize == 0) pages_.push_back(std::make_unique<Series[]>(kPageSize));
+  pages_.grow_to(size_t{id} + 1);
   (*this)[id].metric_ = &index.metrics[metric.number];
   (*this)[id].labels_ = &labels;
   const auto name_of = [&](const Index::Member& member) -> const std::string& {
@@ -165,12 +171,15 @@ SeriesList SeriesStore::list(bool lapsed) const {
   // Reserved, since the groups point into it.
   list.entries_.reserve(index.count);
   list.groups_.reserve(index.order.size());
+  // In order of place, which is far quicker than in order of labels.
+  std::vector<bool> listed(index.count, true);
+  for (SeriesId id = 0; !lapsed && id < index.count; ++id)
+    listed[id] = (*this)[id].seen().to > -kForever;
   for (const LabelSet* labels : index.order) {
     const size_t start = list.entries_.size();
     for (const Index::Member& member : index.members[labels->number]) {
-      const Series& series = pages_[member.series / kPageSize][member.series % kPageSize];
-      if (lapsed || series.seen().to > -kForever)
-        list.entries_.push_back({&series, list.metrics_[member.metric]});
+      if (listed[member.series])
+        list.entries_.push_back({&(*this)[member.series], list.metrics_[member.metric]});
     }
     if (list.entries_.size() > start)
       list.groups_.push_back({labels, std::span(list.entries_).subspan(start)});
@@ -183,8 +192,7 @@ std::vector<Series*> SeriesStore::to_tend() const {
   const std::scoped_lock lock(index_->mutex);
   all.reserve(index_->count);
   for (const std::vector<Index::Member>& members : index_->members) {
-    for (const Index::Member& member : members)
-      all.push_back(&pages_[member.series / kPageSize][member.series % kPageSize]);
+    for (const Index::Member& member : members) all.push_back(&pages_[member.series]);
   }
   return all;
 }

@@ -8,6 +8,7 @@
 
 #include "model/sink.h"
 #include "series/series.h"
+#include "series/series_pages.h"
 
 namespace yg {
 
@@ -60,8 +61,8 @@ class SeriesStore {
   [[nodiscard]] SeriesId find(std::string_view name, std::string_view label_text) const;
 
   // For the thread that adds series.
-  Series& operator[](SeriesId id) { return pages_[id / kPageSize][id % kPageSize]; }
-  const Series& operator[](SeriesId id) const { return pages_[id / kPageSize][id % kPageSize]; }
+  Series& operator[](SeriesId id) { return pages_[id]; }
+  const Series& operator[](SeriesId id) const { return pages_[id]; }
   // Drops what is not finite.
   void append(SeriesId id, int64_t unix_millis, double value);
   // Makes long or disordered series quick to read.
@@ -76,11 +77,10 @@ class SeriesStore {
   [[nodiscard]] Timelines& timelines();
 
  private:
-  static constexpr size_t kPageSize = 256;
   struct Index;
 
   std::unique_ptr<Index> index_;
-  std::vector<std::unique_ptr<Series[]>> pages_;
+  SeriesPages pages_;
 };
 
 }  // namespace yg

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <tuple>
 
 namespace yg {
@@ -10,6 +11,34 @@ namespace {
 auto order_of(const RankStep& step) {
   return std::tuple(std::isnan(step.end) ? -kForever : step.end, step.step,
                     std::isnan(step.seconds) ? 0 : step.seconds);
+}
+
+bool comes_before(const RankStep& a, const RankStep& b) {
+  return a.end < b.end || (!(a.end > b.end) && order_of(a) < order_of(b));
+}
+
+// A count alone would not order what an owner that has gone had read before what is written next.
+// Taking a further share does.
+bool is_shared(const std::shared_ptr<std::vector<RankStep>>& storage) {
+  return std::shared_ptr(storage).use_count() > 2;
+}
+
+// The store keeps the few steps that saved a checkpoint apart, so they come a little late.
+void sort_nearly_sorted(std::span<RankStep> steps) {
+  constexpr std::ptrdiff_t kMovesForStep = 8;
+  std::ptrdiff_t moves_left = kMovesForStep * std::ssize(steps);
+  for (auto next = steps.begin(); next != steps.end(); ++next) {
+    if (next == steps.begin() || !comes_before(*next, next[-1])) continue;
+    const auto place = std::upper_bound(steps.begin(), next, *next, comes_before);
+    moves_left -= next - place;
+    if (moves_left < 0) {
+      std::ranges::sort(steps, comes_before);
+      return;
+    }
+    const RankStep late = *next;
+    std::move_backward(place, next, next + 1);
+    *place = late;
+  }
 }
 
 }  // namespace
@@ -46,12 +75,19 @@ void StepRun::note_period(const RankStep& step) {
   period_.to = step.end;
 }
 
-void StepRun::append(const RankStep& step) {
-  in_order_ = in_order_ && (empty() || order_of(back()) < order_of(step));
-  reserve(size_ + 1);
-  storage_->push_back(step);
-  ++size_;
-  note_period(step);
+void StepRun::append(std::span<const RankStep> steps) {
+  if (steps.empty()) return;
+  // Those that come many at a time are read from a disk, and more are likely to follow.
+  const bool outgrown = storage_ && storage_->capacity() - storage_->size() < steps.size();
+  reserve(size_ +
+          (outgrown && steps.size() > size_ / 4 ? std::max(size_, steps.size()) : steps.size()));
+  const size_t had = size_;
+  storage_->insert(storage_->end(), steps.begin(), steps.end());
+  size_ += steps.size();
+  for (size_t i = had; i < size_; ++i) {
+    in_order_ = in_order_ && (i == 0 || comes_before(first_[i - 1], first_[i]));
+    note_period(first_[i]);
+  }
 }
 
 void StepRun::append(const StepRun& more) {
@@ -59,15 +95,14 @@ void StepRun::append(const StepRun& more) {
     *this = more;
     return;
   }
-  reserve(size_ + more.size());
-  for (const RankStep& step : more) append(step);
+  append(std::span(more.begin(), more.end()));
 }
 
 void StepRun::seal() {
   if (in_order_) return;
-  move_to(size_);
-  std::ranges::sort(*storage_, {}, order_of);
-  const auto repeats = std::ranges::unique(*storage_, {}, order_of);
+  if (!owner_ || first_ != storage_->data() || is_shared(storage_)) move_to(size_ + size_ / 8);
+  sort_nearly_sorted(*storage_);
+  const auto repeats = std::ranges::unique(*storage_, std::not_fn(comes_before));
   storage_->erase(repeats.begin(), repeats.end());
   size_ = storage_->size();
   in_order_ = true;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "model/phase.h"
@@ -48,7 +49,8 @@ class StepRun {
   [[nodiscard]] Interval period() const { return period_; }
 
   void reserve(size_t steps);
-  void append(const RankStep& step);
+  void append(const RankStep& step) { append({&step, 1}); }
+  void append(std::span<const RankStep> steps);
   void append(const StepRun& more);
   // Puts them in order of time, and drops repeats.
   void seal();

@@ -7,7 +7,24 @@
 
 namespace yg {
 
+RankStep rank_step_of(const StepRecord& record) {
+  const auto narrow = [](double value) { return static_cast<float>(value); };
+  return {record.step,
+          record.time,
+          narrow(record.step_s),
+          narrow(std::isnan(record.work) ? record.flops : record.work),
+          {narrow(record.compute_s), narrow(record.comm_s), narrow(record.data_s),
+           narrow(record.checkpoint_s)},
+          narrow(record.flops),
+          narrow(record.gc_s)};
+}
+
 bool StepTable::append(const StepRecord& record) {
+  const RankStep step = rank_step_of(record);
+  return append(record, {&step, 1});
+}
+
+bool StepTable::append(const StepRecord& record, std::span<const RankStep> steps) {
   const auto numbers =
       std::tuple(record.from_log, record.rank.value_or(-1), record.attempt.value_or(-1),
                  record.stage.value_or(-1), record.gpu.value_or(-1));
@@ -25,18 +42,12 @@ bool StepTable::append(const StepRecord& record) {
                         .first;
   }
   StepRun& run = latest_.run->second;
-  const auto narrow = [](double value) { return static_cast<float>(value); };
-  run.append({record.step,
-              record.time,
-              narrow(record.step_s),
-              narrow(std::isnan(record.work) ? record.flops : record.work),
-              {narrow(record.compute_s), narrow(record.comm_s), narrow(record.data_s),
-               narrow(record.checkpoint_s)},
-              narrow(record.flops),
-              narrow(record.gc_s)});
+  run.append(steps);
   world_size_ = std::max(world_size_, record.world_size.value_or(0));
-  if (!record.checkpoint_path.empty()) note_checkpoint(record.step, record.checkpoint_path);
-  return run.size() == 1;
+  if (!record.checkpoint_path.empty()) {
+    for (const RankStep& step : steps) note_checkpoint(step.step, record.checkpoint_path);
+  }
+  return run.size() == steps.size();
 }
 
 void StepTable::place(const RankPlacement& placement) {

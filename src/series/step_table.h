@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 
 #include "model/observations.h"
@@ -23,6 +24,8 @@ struct StepSource {
   friend auto operator<=>(const StepSource&, const StepSource&) = default;
 };
 
+RankStep rank_step_of(const StepRecord& record);
+
 // The steps of one job, as a run for each rank and placement.
 class StepTable {
  public:
@@ -30,6 +33,8 @@ class StepTable {
 
   // True where it is the first of its run.
   bool append(const StepRecord& record);
+  // The same for several. `record` has all that is said of them besides their numbers.
+  bool append(const StepRecord& record, std::span<const RankStep> steps);
   // Adds a run with no steps.
   void place(const RankPlacement& placement);
   void merge(const StepTable& other);
@@ -71,5 +76,8 @@ class StepTable {
   int world_size_ = 0;
   std::map<int64_t, std::string> checkpoint_paths_;
 };
+
+// By job. The empty name holds the steps that name none.
+using StepTables = std::map<std::string, StepTable, std::less<>>;
 
 }  // namespace yg

@@ -2,7 +2,9 @@
 
 // Whole numbers in seven bits a byte, for loops that cannot afford a call or an exception.
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 
 namespace yg::varint {
 
@@ -45,6 +47,21 @@ inline uint64_t take(const char*& in, const char* end) {
     if (byte < 0x80) break;
   }
   return value;
+}
+
+// The same where eight bytes can be read. It has no branch on the number's length, which in a noisy
+// column cannot be predicted.
+inline uint64_t take_with_room(const char*& in, const char* end) {
+  static_assert(std::endian::native == std::endian::little);
+  uint64_t word = 0;
+  std::memcpy(&word, in, sizeof word);
+  const uint64_t stops = ~word & 0x8080808080808080;
+  if (stops == 0) return take(in, end);
+  in += std::countr_zero(stops) / 8 + 1;
+  word &= (stops ^ (stops - 1)) & 0x7f7f7f7f7f7f7f7f;
+  word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+  word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+  return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
 }
 
 }  // namespace yg::varint

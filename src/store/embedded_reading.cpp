@@ -78,8 +78,8 @@ std::vector<std::string> EmbeddedStore::read_blocks(Interval period,
   return read(holdings_of(period, false), visitor);
 }
 
-Replayed EmbeddedStore::replay_in_bulk(const Selection& selection, Sink& sink,
-                                       SeriesStore& series) const {
+Replayed EmbeddedStore::replay_in_bulk(const Selection& selection, Sink& sink, SeriesStore& series,
+                                       StepTables* steps) const {
   // They take about twice as much in memory.
   constexpr uint64_t kMostBytes = uint64_t{4} << 30;
   const Interval rows{std::max(selection.period.from, selection.rows_from),
@@ -91,7 +91,7 @@ Replayed EmbeddedStore::replay_in_bulk(const Selection& selection, Sink& sink,
     throw InputError(fmt::format(
         "the period holds over {} GiB of samples; ask for a shorter window", kMostBytes >> 30));
   }
-  TrackReplay tracks(rows, sink);
+  TrackReplay tracks(rows, sink, steps);
   std::vector<std::string> damage =
       read(holdings, {[&](const TrackPiece& piece) {
                         if (is_series(piece.key)) {
@@ -112,7 +112,7 @@ Replayed EmbeddedStore::replay_in_bulk(const Selection& selection, Sink& sink,
 
 std::vector<std::string> EmbeddedStore::replay(const Selection& selection, Sink& sink) const {
   SeriesStore series;
-  Replayed replayed = replay_in_bulk(selection, sink, series);
+  Replayed replayed = replay_in_bulk(selection, sink, series, nullptr);
   tell_series(series, sink);
   return std::move(replayed.damage);
 }

@@ -145,8 +145,13 @@ void EmbeddedStore::restore_journals(Database& database) {
   head_ = std::make_unique<RecentRows>(last_epoch + 1);
   if (last_epoch == 0) return;
   closing_from_ = -kForever;
-  oldest_row_ = std::min(
-      oldest_row_, database.number("SELECT first FROM spans WHERE job = ''").value_or(kForever));
+  for (const Series* one : store.to_tend()) oldest_row_ = std::min(oldest_row_, one->seen().from);
+  for (const auto& head : heads) {
+    for (const Track& track : head->tracks()) {
+      for (size_t at = 0; at < track.numbers.size(); at += row_width(track.key))
+        oldest_row_ = std::min(oldest_row_, track.numbers[at]);
+    }
+  }
 }
 
 Database EmbeddedStore::reader() const {

@@ -25,8 +25,8 @@ class EmbeddedStore final : public Store {
 
   std::vector<std::string> write(Batch&& batch) override;
   std::vector<std::string> replay(const Selection& selection, Sink& sink) const override;
-  Replayed replay_in_bulk(const Selection& selection, Sink& sink,
-                          SeriesStore& series) const override;
+  Replayed replay_in_bulk(const Selection& selection, Sink& sink, SeriesStore& series,
+                          StepTables* steps) const override;
   [[nodiscard]] std::shared_ptr<const SpellingTable> spellings() const override;
   [[nodiscard]] std::optional<Recent> recent() const override;
   std::vector<std::string> follow_rows(const RowFollower& follower) override;

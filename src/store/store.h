@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/clock.h"
+#include "series/step_table.h"
 #include "store/batch.h"
 #include "store/database.h"
 
@@ -91,9 +92,10 @@ class Store {
   virtual Replayed replay_for_view(const Selection& selection, Sink& sink) const {
     return {replay(selection, sink)};
   }
-  // The same, except that a store may put samples straight into `series`.
-  virtual Replayed replay_in_bulk(const Selection& selection, Sink& sink,
-                                  SeriesStore& /*series*/) const {
+  // The same, except that a store may put samples straight into `series`, and steps into `steps`
+  // unless that is null.
+  virtual Replayed replay_in_bulk(const Selection& selection, Sink& sink, SeriesStore& /*series*/,
+                                  StepTables* /*steps*/) const {
     return replay_for_view(selection, sink);
   }
   // The part of `replay` that is no row. `jobs` are those that had rows.

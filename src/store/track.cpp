@@ -70,29 +70,38 @@ void each_row(const Track& track, const Visit& visit) {
     visit(std::span(track.numbers).subspan(at, width));
 }
 
+// With no numbers yet.
+StepRecord step_of_key(std::string_view key) {
+  KeyParts parts(key);
+  return {.job = parts.text(),
+          .host = parts.text(),
+          .gpu_uuid = parts.text(),
+          .checkpoint_path = parts.text(),
+          .attempt = parts.number(),
+          .rank = parts.number(),
+          .world_size = parts.number(),
+          .stage = parts.number(),
+          .gpu = parts.number(),
+          .from_log = parts.number() == 1};
+}
+
+void fill_in(StepRecord& step, std::span<const double> row) {
+  step.time = row[0];
+  step.step = whole_of(row[1]).value_or(0);
+  step.step_s = row[2];
+  step.compute_s = row[3];
+  step.comm_s = row[4];
+  step.data_s = row[5];
+  step.checkpoint_s = row[6];
+  step.work = row[7];
+  step.flops = row[8];
+  step.gc_s = row[9];
+}
+
 void replay_steps(const Track& track, Sink& sink) {
-  KeyParts parts(track.key);
-  StepRecord step{.job = parts.text(),
-                  .host = parts.text(),
-                  .gpu_uuid = parts.text(),
-                  .checkpoint_path = parts.text(),
-                  .attempt = parts.number(),
-                  .rank = parts.number(),
-                  .world_size = parts.number(),
-                  .stage = parts.number(),
-                  .gpu = parts.number(),
-                  .from_log = parts.number() == 1};
+  StepRecord step = step_of_key(track.key);
   each_row(track, [&](std::span<const double> row) {
-    step.time = row[0];
-    step.step = whole_of(row[1]).value_or(0);
-    step.step_s = row[2];
-    step.compute_s = row[3];
-    step.comm_s = row[4];
-    step.data_s = row[5];
-    step.checkpoint_s = row[6];
-    step.work = row[7];
-    step.flops = row[8];
-    step.gc_s = row[9];
+    fill_in(step, row);
     sink.add(step);
   });
 }
@@ -147,6 +156,8 @@ size_t row_width(std::string_view key) {
 }
 
 bool is_series(std::string_view key) { return key.starts_with(kSeriesTrack); }
+
+bool holds_steps(std::string_view key) { return key.starts_with(kStepTrack); }
 
 bool holds_calls(std::string_view key) { return key.starts_with(kCallTrack); }
 
@@ -255,8 +266,20 @@ SeriesId announce_series(std::string_view key, Sink& sink) {
   return sink.series(name, labels);
 }
 
+void append_steps(std::string_view key, std::span<const double> rows, StepTables& tables) {
+  StepRecord step = step_of_key(key);
+  const size_t width = row_width(key);
+  std::vector<RankStep> steps;
+  steps.reserve(rows.size() / width);
+  for (size_t at = 0; at < rows.size(); at += width) {
+    fill_in(step, rows.subspan(at, width));
+    steps.push_back(rank_step_of(step));
+  }
+  tables[std::string(step.job)].append(step, steps);
+}
+
 void replay_track(const Track& track, Sink& sink) {
-  if (track.key.starts_with(kStepTrack)) {
+  if (holds_steps(track.key)) {
     replay_steps(track, sink);
   } else if (track.key.starts_with(kHeartbeatTrack)) {
     replay_heartbeats(track, sink);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/sink.h"
+#include "series/step_table.h"
 
 namespace yg {
 
@@ -30,6 +31,7 @@ std::string_view job_of_track(std::string_view key);
 // The host or exporter that it came from.
 std::string_view origin_of_track(std::string_view key);
 bool is_series(std::string_view key);
+bool holds_steps(std::string_view key);
 bool holds_calls(std::string_view key);
 
 std::string series_key(std::string_view name, std::span<const Label> labels);
@@ -48,5 +50,7 @@ void tidy_rows(Track& track);
 SeriesId announce_series(std::string_view key, Sink& sink);
 // Tells the sink what the rows were made from.
 void replay_track(const Track& track, Sink& sink);
+// The same for rows of steps, straight into their job's table.
+void append_steps(std::string_view key, std::span<const double> rows, StepTables& tables);
 
 }  // namespace yg

@@ -24,8 +24,12 @@ void TrackReplay::add(const TrackPiece& piece) {
     for (to = from; to < piece.numbers.size() && is_inside(to);) to += width;
     if (to == from) continue;
     const auto rows = piece.numbers.subspan(from, to - from);
-    std::vector<double>& numbers = gathered(piece.key).numbers;
-    numbers.insert(numbers.end(), rows.begin(), rows.end());
+    if (steps_ != nullptr && holds_steps(piece.key)) {
+      append_steps(piece.key, rows, *steps_);
+    } else {
+      std::vector<double>& numbers = gathered(piece.key).numbers;
+      numbers.insert(numbers.end(), rows.begin(), rows.end());
+    }
     numbers_ += rows.size();
   }
   if (numbers_ > kMostNumbers) {
@@ -41,6 +45,9 @@ std::set<std::string> TrackReplay::finish() && {
     replay_track(track, sink_);
     jobs.emplace(job_of_track(track.key));
     track.numbers = {};
+  }
+  if (steps_ != nullptr) {
+    for (const auto& [job, table] : *steps_) jobs.insert(job);
   }
   return jobs;
 }

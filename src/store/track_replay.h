@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "series/step_table.h"
 #include "store/frame.h"
 #include "store/track.h"
 
@@ -18,8 +19,9 @@ class TrackReplay {
   // About 5 GB, in a snapshot.
   static constexpr size_t kMostNumbers = 600'000'000;
 
-  // Both ends of `period` are inside.
-  TrackReplay(Interval period, Sink& sink) : period_(period), sink_(sink) {}
+  // Both ends of `period` are inside. Steps go straight into `steps`, unless that is null.
+  TrackReplay(Interval period, Sink& sink, StepTables* steps = nullptr)
+      : period_(period), sink_(sink), steps_(steps) {}
 
   // Throws InputError beyond kMostNumbers.
   void add(const TrackPiece& piece);
@@ -31,6 +33,7 @@ class TrackReplay {
 
   Interval period_;
   Sink& sink_;
+  StepTables* steps_;
   // They wait, to be rid of repeats.
   std::deque<Track> tracks_;
   boost::unordered_flat_map<std::string_view, Track*, std::hash<std::string_view>> by_key_;

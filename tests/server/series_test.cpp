@@ -4,8 +4,11 @@
 #include <cmath>
 #include <map>
 #include <random>
+#include <set>
 
+#include "series/column.h"
 #include "series/series_store.h"
+#include "series/step_run.h"
 #include "series/timelines.h"
 #include "store/series_journal.h"
 #include "store/spelling_table.h"
@@ -65,6 +68,85 @@ TEST(Series, ReadsAsAMapWhateverIsAddedClosedAndForgotten) {
     }
     ASSERT_EQ(by_time(series), expected);
     expect_summed_up(series, expected);
+  }
+}
+
+// As after a restart, whose journal repeats what came while a block was being made.
+TEST(Series, MakesNoSecondChunkOfWhatIsClosedAlready) {
+  SeriesStore store;
+  Series& series = store[store.intern("a", {})];
+  for (const int64_t second : {1, 2, 3}) series.append(1000 * second, 5);
+  series.close(store.timelines(), {});
+  for (const int64_t second : {2, 3, 4}) series.append(1000 * second, 5);
+  EXPECT_FALSE(series.is_disordered());
+  std::vector<Time> closed;
+  series.close(store.timelines(),
+               [&](const Timeline& timeline, std::string_view) { closed = timeline.times; });
+  EXPECT_THAT(closed, ::testing::ElementsAre(4));
+  series.append(2000, 6);
+  EXPECT_EQ(by_time(series), (std::map<Time, double>{{1, 5}, {2, 6}, {3, 5}, {4, 5}}));
+}
+
+TEST(SeriesPages, KeepEachSeriesInItsPlaceAsTheyGrowLarge) {
+  constexpr size_t kCount = 140'000;
+  SeriesPages pages;
+  for (size_t number = 0; number < kCount; ++number) {
+    pages.grow_to(number + 1);
+    pages[number].set_untimed(static_cast<double>(number));
+  }
+  for (size_t number = 0; number < kCount; ++number) ASSERT_EQ(pages[number].untimed(), number);
+}
+
+TEST(Series, SumsUpChunksFromADiskWhetherOrNotTheyAreConstant) {
+  for (const double later : {5.0, 8.0}) {
+    SeriesStore store;
+    Series& series = store[store.intern("a", {})];
+    for (const Sample sample : {Sample{1, 5}, Sample{3, later}}) {
+      std::string column;
+      put_column(column, std::array{sample.value, sample.value});
+      series.add_chunk(store.timelines().intern(std::array{sample.time, sample.time + 1}), column);
+    }
+    expect_summed_up(series, {{1, 5}, {2, 5}, {3, later}, {4, later}});
+    EXPECT_EQ(series.summary().greatest, later);
+    EXPECT_EQ(series.interval(), 1);
+  }
+}
+
+TEST(Column, GivesBackDifferencesOfEveryLength) {
+  std::mt19937_64 random(6);
+  for (int bits = 1; bits <= 59; ++bits) {
+    std::vector<double> values(1 + random() % 40);
+    for (double& value : values)
+      value = static_cast<double>(random() >> (64 - bits) >> random() % 9);
+    std::string bytes;
+    put_column(bytes, values);
+    std::vector<double> taken(values.size());
+    std::string_view rest = bytes;
+    ASSERT_TRUE(take_column(rest, taken));
+    ASSERT_EQ(taken, values);
+    ASSERT_TRUE(rest.empty());
+  }
+}
+
+TEST(StepRun, SealsStepsThatComeALittleOrFarOutOfOrder) {
+  std::mt19937_64 random(7);
+  for (const uint64_t farthest : {1, 3, 500}) {
+    StepRun run;
+    std::set<int64_t> expected;
+    for (int64_t next = 0; next < 500;) {
+      std::vector<RankStep> some(1 + random() % 50);
+      for (RankStep& step : some) {
+        const int64_t number = next++ - static_cast<int64_t>(random() % farthest);
+        step = {number, 6.0 * static_cast<double>(number), 6};
+        expected.insert(number);
+      }
+      run.append(some);
+    }
+    const StepRun earlier = run;
+    const std::vector<RankStep> as_they_came(run.begin(), run.end());
+    run.seal();
+    EXPECT_TRUE(std::ranges::equal(run, expected, {}, &RankStep::step));
+    EXPECT_TRUE(std::ranges::equal(earlier, as_they_came, {}, &RankStep::step, &RankStep::step));
   }
 }
 
