@@ -167,6 +167,8 @@ def main() -> None:
     seeds["incident"] = list(incidents(seeds))
     seeds["sniff"] = [found[0][:1024] for found in seeds.values()]
     seeds["sniff"].append("up 1\n".encode("utf-16"))
+    seeds["sniff"].append(b"---------------\nn[1,3] (2)\n---------------\nup 1\n")
+    seeds["sniff"].append(b"n1 | CHANGED | rc=0 >>\nup 1\n")
     seeds["victoriametrics"] = pieces(small_job.metrics().encode())
     seeds["prometheus-json"].append(small_job.query_answer().encode())
     seeds["ethtool"].append(b"$ ethtool -S eth0\nNIC statistics:\n rx_crc_errors_phy: 500\n")
