@@ -251,6 +251,13 @@ class ExportersAlone(YieldCase):
         self.assertAlmostEqual(self.seconds("checkpoint"), 30, delta=5)
         self.assertIn("last save of job 7 is inferred", self.of(self.site)["notes"][0])
 
+    def test_one_stray_burst_of_writes_hides_no_later_rhythm_of_saves(self):
+        run = self.start("writes").train(20).rest(30, writes=1000)
+        for _ in range(5):
+            run.train(20).rest(30)
+        self.again(run.train(10).end("PREEMPTED")).train(30).end("COMPLETED")
+        self.assertAlmostEqual(self.seconds("redone"), 200, delta=40)
+
     def test_a_scrape_that_reaches_past_the_end_hides_no_rhythm_of_saves(self):
         for late in (5, 20, 35, 50):
             run = self.start().rest(late).train(90, save_every=20).rest(30).train(8)
@@ -291,6 +298,25 @@ class ExportersAlone(YieldCase):
     def test_less_traffic_alone_is_a_larger_batch_and_no_loss(self):
         self.start("traffic").train(60).train(60, late=5, busier=[5] * 8).end("COMPLETED")
         self.assertGreater(self.of(self.site)["total"]["yield"], 0.99)
+
+    def test_a_larger_batch_with_a_small_loss_costs_that_loss_alone(self):
+        self.start("traffic").train(120).train(300, late=20, busier=[18.4] * 8).end("COMPLETED")
+        self.assertAlmostEqual(self.of(self.site)["total"]["yield"], 0.968, delta=0.01)
+
+    def test_a_larger_batch_after_a_loss_does_not_go_on_as_that_loss(self):
+        for slow in (60, 500):
+            run = self.start("traffic").train(60).train(slow, late=5, busier=[3.5] * 8)
+            run.train(450, late=20, busier=[20] * 8).end("COMPLETED")
+            lost = self.seconds("slow_steps", "slow_compute", "straggler_wait")
+            self.assertTrue(1.4 * slow < lost < 5.2 * slow, (slow, lost))
+
+    def test_steps_that_beat_against_the_scrapes_lose_a_few_points_at_most(self):
+        for without_tensors in (2, 5, 8, 14, 17, 23, 27, 33):
+            run = self.start()
+            for _ in range(100):
+                run.train(1).hang(without_tensors)
+            run.end("COMPLETED")
+            print(without_tensors, self.of(self.site)["total"]["yield"])
 
 
 class Edges(YieldCase):

@@ -11,11 +11,32 @@
 namespace yg::ledger {
 namespace {
 
+// A best level is remembered under this name. Stores also hold levels of GPUs that were busier for
+// being late, under the bare signal's, and those cannot be compared.
+std::string remembered_name(std::string_view signal) { return std::string(signal) + "/waiting"; }
+
+// Whether the job sends as much for its tensor work at the end as near the start, which it does not
+// after a change of batch.
+bool keeps_its_work(const Activity& traffic, const Values& tensor) {
+  constexpr double kMostChange = 0.05;
+  Values ratios;
+  for (size_t bin = 0; bin < tensor.size(); ++bin) {
+    if (traffic.busy(bin) && tensor[bin] > 0) ratios.push_back(traffic.level[bin] / tensor[bin]);
+  }
+  const size_t eighth = ratios.size() / 8;
+  if (eighth == 0) return true;
+  const std::span<const double> all(ratios);
+  return std::abs(median(all.last(eighth)) / median(all.subspan(eighth, eighth)) - 1) < kMostChange;
+}
+
 // A loss that only the traffic shows goes on after its onset has left the data that a page reads.
-std::optional<Activity> traffic_still_slow(const Scope& scope, const JobMemory& memory) {
-  if (memory.activity_signal != kTrafficSignal || !memory.best_activity) return std::nullopt;
+std::optional<Activity> traffic_still_slow(const Scope& scope, const JobMemory& memory,
+                                           const Values& tensor) {
+  if (memory.activity_signal != remembered_name(kTrafficSignal) || !memory.best_activity)
+    return std::nullopt;
   std::optional<Activity> traffic = read_activity(scope, kTensorSignal);
-  if (!traffic || traffic->signal != kTrafficSignal) return std::nullopt;
+  if (!traffic || traffic->signal != kTrafficSignal || !keeps_its_work(*traffic, tensor))
+    return std::nullopt;
   const double best_cost = (*memory.best_activity)[place_of(Loss::kSlowSteps)];
   return quantile(traffic->level, 0.9) * best_cost < 1 - kLeastLoss ? traffic : std::nullopt;
 }
@@ -43,7 +64,7 @@ GpuWatch::GpuWatch(const Scope& scope, const Examination& examination,
       utilisation_(mean_across(scope.read_all(EntityKind::kGpu, "gpu_util"), scope.grid.bins)),
       tensor_(across(scope.read_all(EntityKind::kGpu, kTensorSignal), 0.2)) {
   tensor_.resize(scope.grid.bins, kNoValue);
-  activity_ = traffic_still_slow(scope, memory);
+  activity_ = traffic_still_slow(scope, memory, tensor_);
   if (!activity_) activity_ = choose_activity(scope, examination.pace, tensor_);
   if (activity_) {
     if (Values level = read_unskewed_level(scope, activity_->signal); !level.empty())
@@ -51,7 +72,7 @@ GpuWatch::GpuWatch(const Scope& scope, const Examination& examination,
     saves_ = find_written_saves(scope, *activity_);
     add_work(*activity_, attribution, memory);
   }
-  add_rest(activity_, examination.stop || memory.activity_signal == kTensorSignal);
+  add_rest(activity_, examination.stop || memory.activity_signal.starts_with(kTensorSignal));
   std::ranges::stable_sort(spells_, {}, [](const Spell& spell) { return spell.stretch.span.from; });
 }
 
@@ -75,13 +96,13 @@ void GpuWatch::add_work(const Activity& activity, const Attribution& attribution
     watched = true;
   }
   if (beats.empty()) return;
-  if (memory.activity_signal != activity.signal) memory.best_activity.reset();
+  if (memory.activity_signal != remembered_name(activity.signal)) memory.best_activity.reset();
   const StepParts standing = attribution.standing_loss_at_best(activity);
   const PaceAgainstTarget pace =
       measure_excess(beats, Basis::kExporters, memory.best_activity, standing);
   const std::optional<Charge> unpriced =
       attribution.of_unpriced_fault(attribution.standing_loss({}), pace);
-  memory.activity_signal = activity.signal;
+  memory.activity_signal = remembered_name(activity.signal);
   if (beats.size() >= kFewestSustained) memory.best_activity = pace.best;
   // The first scrape with work in it also holds the end of the start-up.
   const bool warming =
@@ -128,7 +149,14 @@ Interval GpuWatch::working() const {
 }
 
 std::optional<Time> GpuWatch::last_save() const {
-  return activity_ && !saves_.last ? last_save_in(*activity_, scope_.grid) : saves_.last;
+  constexpr int kSureSaves = 3;
+  if (!activity_ || saves_.repeated) return saves_.last;
+  const std::optional<SaveRhythm> rhythm = find_save_rhythm(*activity_, scope_.grid);
+  if (!rhythm) return saves_.last;
+  // One burst may be anything, while the saves go where no counter sees them.
+  const bool outlasts_burst = !saves_.last || (rhythm->saves >= kSureSaves &&
+                                               rhythm->last > *saves_.last + 2 * scope_.grid.step);
+  return outlasts_burst ? rhythm->last : saves_.last;
 }
 
 double GpuWatch::utilisation(Interval span) const {

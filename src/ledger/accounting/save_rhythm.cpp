@@ -80,9 +80,8 @@ Dips find_dips(const Activity& activity, const Grid& grid) {
   return dips;
 }
 
-struct Rhythm {
+struct Rhythm : SaveRhythm {
   double score = 0;
-  Time last = 0;
 };
 
 // Supposes that two dips are saves in a row, and looks for the others on both sides.
@@ -90,7 +89,7 @@ Rhythm follow_rhythm(const Dips& dips, const Dip& first, const Dip& second, doub
   const double period = second.place - first.place;
   const double size = std::min(first.seconds, second.seconds);
   const double tolerance = std::min(0.5 * scrape + 0.03 * period, period / 4);
-  Rhythm rhythm{2, second.end};
+  Rhythm rhythm{{second.end, 2}, 2};
   for (const double stride : {-period, period}) {
     // A save at either end of the work is not told from that end.
     for (double place = (stride < 0 ? first : second).place + stride;
@@ -100,6 +99,7 @@ Rhythm follow_rhythm(const Dips& dips, const Dip& first, const Dip& second, doub
       });
       if (found != dips.list.end()) {
         ++rhythm.score;
+        ++rhythm.saves;
         rhythm.last = std::max(rhythm.last, found->end);
         place = found->place;
       } else if (place > 2 * scrape && place < dips.work - 2 * scrape) {
@@ -130,11 +130,11 @@ Mask dipped_bins(const Activity& activity) {
   return dipped;
 }
 
-std::optional<Time> last_save_in(const Activity& activity, const Grid& grid) {
+std::optional<SaveRhythm> find_save_rhythm(const Activity& activity, const Grid& grid) {
   const Dips dips = find_dips(activity, grid);
   if (dips.list.empty()) return std::nullopt;
   const Dip& longest = *std::ranges::max_element(dips.list, {}, &Dip::seconds);
-  Rhythm best{std::sqrt(longest.seconds), longest.end};
+  Rhythm best{{longest.end, 1}, std::sqrt(longest.seconds)};
   for (auto first = dips.list.begin(); first != dips.list.end(); ++first) {
     for (auto second = std::next(first); second != dips.list.end(); ++second) {
       if (second->place - first->place < grid.step) continue;
@@ -142,7 +142,7 @@ std::optional<Time> last_save_in(const Activity& activity, const Grid& grid) {
       if (rhythm.score > best.score) best = rhythm;
     }
   }
-  return best.last;
+  return SaveRhythm{best.last, best.saves};
 }
 
 }  // namespace yg::ledger

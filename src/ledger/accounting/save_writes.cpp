@@ -91,17 +91,20 @@ WrittenSaves find_written_saves(const Scope& scope, const Activity& activity) {
   while (first_work < bins && !activity.busy(first_work)) ++first_work;
   WrittenSaves saves{Mask(bins, false)};
   Values lasts;
+  Values lone;
   for (const EntityKind kind : {EntityKind::kDisk, EntityKind::kVolume}) {
     for (const Values& rates : read_sample(scope, kind, "writes")) {
       const DeviceBursts bursts(rates, scope.grid, first_work);
       if (!bursts.go_with(dips)) continue;
-      lasts.push_back(bursts.middle_of_last());
+      (bursts.list().size() > 1 ? lasts : lone).push_back(bursts.middle_of_last());
       for (const Burst& burst : bursts.list()) {
         for (size_t bin = burst.first_near(); bin < burst.end_near(bins); ++bin)
           saves.bins[bin] = dips[bin];
       }
     }
   }
+  saves.repeated = !lasts.empty();
+  if (!saves.repeated) lasts = std::move(lone);
   if (!lasts.empty()) saves.last = median(lasts);
   return saves;
 }

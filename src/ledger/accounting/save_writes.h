@@ -12,6 +12,8 @@ struct WrittenSaves {
   Mask bins;
   // The middle of the last that was written in full. Nothing where no device shows any.
   std::optional<Time> last;
+  // Some device shows more than one.
+  bool repeated = false;
 };
 
 WrittenSaves find_written_saves(const Scope& scope, const Activity& activity);
