@@ -316,7 +316,7 @@ class ExportersAlone(YieldCase):
             for _ in range(100):
                 run.train(1).hang(without_tensors)
             run.end("COMPLETED")
-            print(without_tensors, self.of(self.site)["total"]["yield"])
+            self.assertGreater(self.of(self.site)["total"]["yield"], 0.95)
 
 
 class Edges(YieldCase):
