@@ -176,6 +176,7 @@ ClusterDiagnosis diagnose_all(const Snapshot& snapshot, const Period& period) {
     return std::pair(job.verdict, -job.lost_gpu_hours.value_or(0));
   });
   cluster.unhealthy = find_unhealthy(scope, cluster.jobs);
+  cluster.components_seen = count_seen_components(snapshot);
   return cluster;
 }
 

@@ -56,4 +56,13 @@ std::vector<Cause> find_unhealthy(const Scope& cluster, std::span<const Diagnosi
   return unhealthy;
 }
 
+size_t count_seen_components(const Snapshot& snapshot) {
+  size_t seen = 0;
+  for (EntityRef entity = 0; entity < snapshot.graph.size(); ++entity) {
+    if (!snapshot.signals.bindings(entity).empty() || snapshot.logged_hosts.contains(entity))
+      ++seen;
+  }
+  return seen;
+}
+
 }  // namespace yg

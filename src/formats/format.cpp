@@ -1,13 +1,13 @@
 #include "formats/format.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
-#include <deque>
 #include <string>
 #include <vector>
 
-#include "formats/jobs/step_records.h"
-#include "formats/missing_columns.h"
+#include "formats/recognition.h"
 #include "formats/text/gathered_output.h"
 #include "formats/text/strings.h"
 #include "formats/text/utf16_stream.h"
@@ -16,77 +16,68 @@
 namespace yg {
 namespace {
 
-// Most files show their format at once, but a job's log may open with megabytes of chatter.
-constexpr std::array kHeadSizes = {size_t{32} << 10, size_t{512} << 10, size_t{8} << 20};
-constexpr size_t kMaxHeadLines = 200'000;
-
-struct FormatMatch {
-  const Format* format = nullptr;
-  int score = score::kNo;
-  // Why it fits none, where that can be told.
-  std::string lack;
-};
-
-bool is_object(std::string_view line) { return line.starts_with('{') && line.ends_with('}'); }
-
-FormatMatch best_format(std::string_view bytes, std::string_view path) {
-  std::vector<std::string_view> lines;
-  std::deque<std::string> rewritten;
-  std::string scratch;
-  for (size_t from = 0; from < bytes.size() && lines.size() < kMaxHeadLines;) {
-    size_t to = from;
-    while (to < bytes.size() && bytes[to] != '\n' && bytes[to] != '\r') ++to;
-    std::string_view line = text::clean_line(bytes.substr(from, to - from), scratch);
-    if (line.data() == scratch.data()) line = rewritten.emplace_back(line);
-    line = text::trim(line);
-    if (!line.empty()) lines.push_back(line);
-    from = to + 1;
+// One file may hold several commands' output, as nvidia-bug-report.log does. These formats' readers
+// pass over the lines of the others.
+std::vector<const Format*> further_formats(std::string_view head, const Format& first) {
+  constexpr auto kMarks = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"kernel-log", "Xid (PCI:"}, {"nvidia-smi-query", "=NVSMI LOG="}, {"ibstat", "CA '"}});
+  std::vector<const Format*> further;
+  for (const auto& [name, mark] : kMarks) {
+    if (name != first.name && text::contains(head, mark))
+      further.push_back(&*std::ranges::find(formats(), name, &Format::name));
   }
-  const Head head{bytes, lines, path};
-  // Agents send thousands of these a second, and to try every format costs more than to read one.
-  const bool only_steps =
-      std::ranges::all_of(lines, is_object) && sniff_step_records(head) >= score::kCertain;
-  FormatMatch best;
-  for (const Format& format : formats()) {
-    if (only_steps && format.read != read_step_records) continue;
-    const int fit = format.sniff(head);
-    if (fit > best.score) best = {&format, fit};
-  }
-  // Rows under a header that is not known pass for those of a table with no header.
-  if (best.format == nullptr || (best.score == score::kWeak && best.format->name != "job-log")) {
-    if (std::string lack = describe_missing_column(head); !lack.empty())
-      return {.lack = ": " + std::move(lack)};
-  }
-  return best;
+  return further;
 }
 
-void read_by_format(PeekStream& stream, ReadContext& context) {
-  FormatMatch match;
-  std::string_view head;
-  for (const size_t size : kHeadSizes) {
-    head = stream.peek(size);
-    match = best_format(head, context.path());
-    if (match.score >= score::kCertain || head.size() < size) break;
+void read_host_output(PeekStream& stream, const Format& first, ReadContext& context) {
+  const std::string_view head = stream.peek(kLongestHead);
+  for (const Format* format : further_formats(head, first)) {
+    if (head.size() < kLongestHead) {
+      MemoryStream again(head);
+      format->read(again, context);
+    } else {
+      context.warn(fmt::format("its lines of {} are left out, since it is over {} MiB; split it",
+                               format->name, kLongestHead >> 20));
+    }
   }
+  first.read(stream, context);
+}
+
+void read_as(const FormatMatch& match, PeekStream& stream, ReadContext& context) {
   if (match.format == nullptr) {
-    context.warn(text::trim(head).empty() ? "the file is empty"
-                                          : "not a format that yieldgraph reads" + match.lack);
+    context.warn(text::trim(stream.peek(kLongestHead)).empty()
+                     ? "the file is empty"
+                     : "not a format that yieldgraph reads" + match.lack);
     return;
   }
   context.set_format(match.format->name);
-  match.format->read(stream, context);
+  if (is_host_output(*match.format)) {
+    read_host_output(stream, *match.format, context);
+  } else {
+    match.format->read(stream, context);
+  }
+}
+
+void read_gathered(PeekStream& stream, text::Headings headings, ReadContext& context) {
+  const std::string prefixed = text::with_host_prefixes(stream, headings, context);
+  MemoryStream memory(prefixed);
+  PeekStream lines(memory);
+  read_as(recognise(lines, context.path()), lines, context);
 }
 
 void read_decoded(PeekStream& stream, ReadContext& context) {
   if (stream.peek(3) == "\xEF\xBB\xBF") stream.skip(3);
-  if (!text::is_gathered_output(stream.peek(text::kGatheredSniffBytes))) {
-    read_by_format(stream, context);
+  if (text::has_tool_headings(stream.peek(text::kGatheredSniffBytes))) {
+    read_gathered(stream, text::Headings::kOfTools, context);
     return;
   }
-  const std::string prefixed = text::with_host_prefixes(stream, context);
-  MemoryStream memory(prefixed);
-  PeekStream lines(memory);
-  read_by_format(lines, context);
+  const FormatMatch match = recognise(stream, context.path());
+  if (match.format != nullptr && is_host_output(*match.format) &&
+      text::has_loose_headings(stream.peek(kLongestHead))) {
+    read_gathered(stream, text::Headings::kLoose, context);
+  } else {
+    read_as(match, stream, context);
+  }
 }
 
 }  // namespace

@@ -83,6 +83,7 @@ Snapshot Collector::finish(std::string_view default_job, std::shared_ptr<const S
   std::move(derived).bind();
   note_unpaired_adapters(snapshot);
   join_nodes(observed_.nodes, identities, snapshot);
+  note_unlisted_gpus(snapshot);
   join_events(observed_.host_events, identities, snapshot);
   join_collective_timings(snapshot);
   snapshot.graph.pack();

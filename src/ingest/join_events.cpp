@@ -135,6 +135,7 @@ void join_events(std::span<const HostEvent> events, Identities& identities, Snap
   for (const HostEvent& event : events) {
     const EntityRef host = identities.host(event.host);
     if (event.kind == "log-seen") snapshot.logged_hosts.insert(host);
+    if (event.kind == "boot" && event.time) snapshot.boots[host].push_back(*event.time);
     snapshot.newest_log_line = std::max(snapshot.newest_log_line, event.time);
     const EventRule* rule =
         snapshot.catalog->find_event(refined_kind(event, host, identities), event.code);

@@ -9,6 +9,14 @@
 namespace yg {
 namespace {
 
+std::optional<int> count_of_most(std::vector<int> counts) {
+  if (counts.empty()) return std::nullopt;
+  std::ranges::sort(counts);
+  const int middle = counts[counts.size() / 2];
+  if (2 * std::ranges::count(counts, middle) <= std::ssize(counts)) return std::nullopt;
+  return middle;
+}
+
 // By model: the number of GPUs that most of its hosts have, where there is such a number.
 std::map<std::string, int> usual_gpu_counts(std::span<const NodeRecord> nodes) {
   std::map<std::string, std::vector<int>> counts;
@@ -17,9 +25,7 @@ std::map<std::string, int> usual_gpu_counts(std::span<const NodeRecord> nodes) {
   }
   std::map<std::string, int> usual;
   for (auto& [model, all] : counts) {
-    std::ranges::sort(all);
-    const int middle = all[all.size() / 2];
-    if (2 * std::ranges::count(all, middle) > std::ssize(all)) usual[model] = middle;
+    if (const auto most = count_of_most(std::move(all))) usual[model] = *most;
   }
   return usual;
 }
@@ -67,6 +73,30 @@ void join_nodes(std::span<const NodeRecord> nodes, Identities& identities, Snaps
       if (usable < expected)
         add_event("gpus-missing", {}, fmt::format("{} of {} GPUs", usable, expected));
     }
+  }
+}
+
+void note_unlisted_gpus(Snapshot& snapshot) {
+  const EventRule* rule = snapshot.catalog->find_event("gpus-unlisted", std::nullopt);
+  const SignalId listed = snapshot.catalog->signal("gpu_listed").id;
+  std::map<EntityRef, int> counts;
+  for (const EntityRef gpu : snapshot.graph.all(EntityKind::kGpu)) {
+    if (std::ranges::count(snapshot.signals.bindings(gpu), listed, &SignalIndex::Binding::signal) >
+        0)
+      ++counts[snapshot.graph.owner_of(gpu)];
+  }
+  std::vector<int> all;
+  all.reserve(counts.size());
+  for (const auto& [host, count] : counts) all.push_back(count);
+  const std::optional<int> usual = count_of_most(std::move(all));
+  if (rule == nullptr || !usual) return;
+  for (const auto& [host, count] : counts) {
+    // Half as many is another model of host.
+    if (count >= *usual || 2 * count <= *usual) continue;
+    snapshot.events.push_back(
+        {.entity = host,
+         .rule = rule,
+         .text = fmt::format("{} GPUs, where most hosts have {}", count, *usual)});
   }
 }
 

@@ -65,6 +65,8 @@ void join_flows(const Observed& observed, Identities& identities, DerivedSeries&
                 Snapshot& snapshot);
 void note_unpaired_adapters(Snapshot& snapshot);
 void join_nodes(std::span<const NodeRecord> nodes, Identities& identities, Snapshot& snapshot);
+// A host whose tool lists a GPU or two fewer than that of most hosts.
+void note_unlisted_gpus(Snapshot& snapshot);
 void join_events(std::span<const HostEvent> events, Identities& identities, Snapshot& snapshot);
 
 }  // namespace yg

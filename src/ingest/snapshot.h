@@ -102,6 +102,8 @@ struct Snapshot {
   std::map<EntityRef, int> installed_gpus;
   // The hosts whose kernel log was read.
   std::set<EntityRef> logged_hosts;
+  // By host, in no set order.
+  std::map<EntityRef, std::vector<Time>> boots;
   std::optional<Time> newest_log_line;
   Time newest_of_jobs = -kForever;
   // What was read and could not be tied to anything.

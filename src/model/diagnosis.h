@@ -109,6 +109,8 @@ struct Diagnosis {
 struct ClusterDiagnosis {
   std::vector<Diagnosis> jobs;
   std::vector<Cause> unhealthy;
+  // Those with a reading or a kernel log. With none, an empty `unhealthy` says nothing.
+  size_t components_seen = 0;
 };
 
 }  // namespace yg

@@ -102,7 +102,9 @@ Json json_of(const Diagnosis& job) {
 std::string to_json(const Diagnosis& diagnosis) { return document(json_of(diagnosis)); }
 
 std::string to_json(const ClusterDiagnosis& cluster) {
-  return document({{"jobs", json_list(cluster.jobs)}, {"unhealthy", json_list(cluster.unhealthy)}});
+  return document({{"jobs", json_list(cluster.jobs)},
+                   {"unhealthy", json_list(cluster.unhealthy)},
+                   {"components_seen", cluster.components_seen}});
 }
 
 std::string to_json(const Coverage& coverage) {

@@ -77,8 +77,12 @@ class ReportWriter {
 
   void cluster(const ClusterDiagnosis& diagnosis) {
     if (diagnosis.jobs.empty()) {
+      const char* const finding =
+          diagnosis.components_seen > 0
+              ? "No fault was seen in any component."
+              : "Nor has it a reading of any component, so their health is unknown.";
       page_.paragraph({{"The data shows no job.", Tone::kStrong},
-                       {diagnosis.unhealthy.empty() ? "No fault was seen in any component." : ""}});
+                       {diagnosis.unhealthy.empty() ? finding : ""}});
     } else if (diagnosis.jobs.size() == 1) {
       job(diagnosis.jobs.front());
     } else {

@@ -19,7 +19,8 @@ class ExpansionBudget {
   void add_stored(uint64_t bytes) { stored_ += bytes; }
   void add_expanded(std::span<const char> bytes) {
     expanded_ += bytes.size();
-    if (expanded_ > stored_ * kMaxRatio) surplus_lines_ += std::ranges::count(bytes, '\n');
+    if (expanded_ <= stored_ * kMaxRatio) return;
+    surplus_lines_ += std::max(std::ranges::count(bytes, '\n'), std::ranges::count(bytes, '\r'));
   }
   [[nodiscard]] bool exceeded() const {
     return expanded_ > kFreeBytes + stored_ * kMaxRatio || surplus_lines_ > kFreeLines;

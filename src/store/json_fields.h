@@ -83,6 +83,8 @@ void decode(const Json& json, Value& value) {
     value = json.is_string() ? std::strtod(json.get<std::string>().c_str(), nullptr)
                              : json.get<Value>();
   } else if constexpr (Scalar<Value>) {
+    // The library would cast it, whatever its size.
+    if (json.is_number_float()) throw StoreError("a whole number is damaged: " + json.dump());
     json.get_to(value);
   } else if constexpr (Optional<Value>) {
     decode(json, value.emplace());

@@ -73,7 +73,10 @@ TEST(KernelLog, NamesTheKindOfEachFault) {
             "pcie-corrected", "0000:03:00.0"},
            {"nvidia 0000:3b:00.0: PCIe Bus Error: severity=Corrected, type=Physical Layer",
             "pcie-corrected", "0000:3b:00.0"},
-           {"pcieport 0000:00:05.0: pciehp: Slot(3): Link Down", "pcie-error", "0000:00:05.0"},
+           {"pcieport 0000:00:05.0: pciehp: Slot(3): Link Down", "slot-down", "0000:00:05.0"},
+           {"amdgpu 0000:08:00.0: {1}2 uncorrectable hardware errors detected in umc block",
+            "gpu-uncorrected", "0000:08:00.0"},
+           {"amdgpu 0000:08:00.0: amdgpu: GPU reset begin!", "gpu-reset", "0000:08:00.0"},
            {"mlx5_core 0000:0c:00.0 ens1np0: Link down", "link-down", "0000:0c:00.0", "ens1np0"},
            {"ixgbe 0000:01:00.0 eth0: NIC Link is Up 10 Gbps", "link-up", "0000:01:00.0", "eth0"},
            {"mlx5_core 0000:0c:00.0 mlx5_4: Port: 1 Link DOWN", "link-down", "0000:0c:00.0",
@@ -107,6 +110,8 @@ TEST(KernelLog, AlarmingWordsAreNoFault) {
         "nvme nvme0: Shutdown timeout set to 10 seconds",
         "pcieport 0000:00:05.0: AER: enabled with IRQ 26",
         "pcieport 0000:00:05.0: pciehp: Slot(3): Link Up",
+        "amdgpu 0000:08:00.0: {1}0 uncorrectable hardware errors detected in umc block",
+        "amdgpu 0000:08:00.0: {1}3 correctable hardware errors detected in umc block",
         "EDAC MC0: Giving out device to module skx_edac", "I/O error, dev loop0, sector 0"}) {
     EXPECT_FALSE(parse_kernel_message(message)) << message;
   }

@@ -188,6 +188,14 @@ TEST_F(Files, ABombOfSoundLinesIsRefused) {
   EXPECT_LT(report.counts.samples, 2'000'000);
 }
 
+TEST_F(Files, ABombIsRefusedWhateverEndsItsLines) {
+  std::string lines;
+  while (lines.size() < size_t{1} << 20) lines += "up 1\r";
+  std::string bomb;
+  for (int i = 0; i < 40; ++i) bomb += gzipped(lines);
+  EXPECT_THAT(read_bytes(bomb).warnings, Contains(HasSubstr("decompression bomb")));
+}
+
 TEST_F(Files, NestingHasALimit) {
   std::string bytes = metrics(1);
   for (int i = 0; i < kMaxNesting; ++i) bytes = gzipped(bytes);

@@ -92,6 +92,26 @@ std::vector<std::string> path_of(const Scope& scope, const Finding& finding) {
   return ids;
 }
 
+// Whether it was all logged before its host's latest start, which may have mended it.
+bool is_of_an_earlier_boot(const Scope& scope, const Finding& finding) {
+  const EntityRef owner = scope.graph.owner_of(finding.entity);
+  const auto boots = scope.snapshot.boots.find(owner == kNoEntity ? finding.entity : owner);
+  if (boots == scope.snapshot.boots.end()) return false;
+  Time last = -kForever;
+  for (const Anomaly& anomaly : finding.anomalies) {
+    if (!anomaly.rare() || anomaly.starts.empty()) return false;
+    last = std::max(last, std::ranges::max(anomaly.starts));
+  }
+  const auto is_since = [&](Time time) { return time > last && time <= scope.now; };
+  // A job's scope ends with the job, and the fault may have come back after that.
+  const auto recurs = [&](const DeviceEvent& event) {
+    return event.entity == finding.entity && !event.rule->fault.empty() && event.time &&
+           is_since(*event.time);
+  };
+  return std::isfinite(last) && std::ranges::any_of(boots->second, is_since) &&
+         std::ranges::none_of(scope.snapshot.events, recurs);
+}
+
 }  // namespace
 
 Cause describe_cause(const Scope& scope, const Finding& finding) {
@@ -115,6 +135,8 @@ Cause describe_cause(const Scope& scope, const Finding& finding) {
   if (member != nullptr && member->assumed)
     reservation = "Nothing says for certain that the job has this device.";
   if (finding.score < kDrainScore) reservation = "The evidence is not strong.";
+  if (is_of_an_earlier_boot(scope, finding))
+    reservation = "The host has restarted since, and has not logged it again.";
   if (finding.never_drain)
     reservation = "Other devices suffer alike, so look first for what they share.";
   if (cause.action.drain && !reservation.empty()) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/sampling.h"
 #include "analysis/statistics.h"
 #include "analysis/survey.h"
 
@@ -28,6 +29,15 @@ constexpr std::array<ActivitySource, 4> kActivitySources = {{
     {EntityKind::kGpu, "sm_active", 0.25, 0.25, true},
     {EntityKind::kGpu, "power", 160, 0.45, false},
 }};
+
+// Under MIG a GPU's activity is several jobs', and only a label tells which part is this one's.
+bool has_unknown_share_of_gpus(const Scope& scope) {
+  if (!scope.subgraph.of(EntityKind::kMig).empty()) return false;
+  const auto gpus = scope.subgraph.of(EntityKind::kGpu);
+  return std::ranges::any_of(sample_of(gpus.size(), kSampleSize), [&](size_t place) {
+    return scope.graph.parts(gpus[place], EntityKind::kMig).size() > 1;
+  });
+}
 
 // A throttled GPU is active for more of its slower cycles. Those that wait for it show the pace.
 constexpr double kWaitingShare = 0.2;
@@ -102,8 +112,9 @@ void account_for_gap(PacePoint& point, const JobStep& step, double count, bool f
 
 std::optional<Activity> read_activity(const Scope& scope, std::string_view except) {
   if (scope.subgraph.of(EntityKind::kGpu).empty()) return std::nullopt;
+  const bool shared = has_unknown_share_of_gpus(scope);
   for (const ActivitySource& source : kActivitySources) {
-    if (source.signal == except) continue;
+    if (source.signal == except || (shared && source.kind == EntityKind::kGpu)) continue;
     const auto rows = at_one_scale(read_sample(scope, source.kind, source.signal), source.least);
     if (rows.empty()) continue;
     Values level = across(rows, kWaitingShare);

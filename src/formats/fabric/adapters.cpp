@@ -5,6 +5,7 @@
 #include <set>
 
 #include "formats/fabric/host_output.h"
+#include "formats/text/gathered_output.h"
 #include "formats/text/host_names.h"
 #include "formats/text/numbers.h"
 #include "formats/text/strings.h"
@@ -106,6 +107,8 @@ int sniff_ibstat(const Head& head) {
 
 void read_ibstat(ByteStream& stream, ReadContext& context) {
   std::map<std::string, AdapterPort> current;
+  std::map<std::pair<std::string, std::string>, uint64_t> guids;
+  bool merged = false;
   AdapterCensus census;
   LineReader lines(stream, context);
   each_host_line(lines, context.path(), [&](const std::string& host, std::string_view line) {
@@ -126,6 +129,10 @@ void read_ibstat(ByteStream& stream, ReadContext& context) {
       port.end.port = text::to_integer(text::before(text::after(line, " "), ":")).value_or(1);
     } else {
       read_adapter_field(line, port);
+      if (port.end.guid == 0 || merged) return;
+      const auto first = guids.try_emplace({host, port.end.device}, port.end.guid).first;
+      merged = first->second != port.end.guid;
+      if (merged) lines.warn(text::describe_merged_hosts(text::excerpt(port.end.device), "GUID"));
     }
   });
   for (const auto& [host, port] : current) report_port(port, context.sink());

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <utility>
 
+#include "formats/text/gathered_output.h"
 #include "formats/text/host_names.h"
 #include "formats/text/numbers.h"
 #include "formats/text/strings.h"
@@ -125,6 +127,8 @@ void SmiGpu::set(const SmiField& field, std::string_view text) {
   text = text::trim(text);
   if (text::contains(text, "GPU is lost")) {
     lost = text;
+  } else if (text::contains(text, "Unknown Error")) {
+    ++unknown_errors;
   } else if (text::contains(text, "GPU requires reset")) {
     values["reset_status_reset_required"] = 1;
   } else if (field.metric == "index") {
@@ -143,23 +147,45 @@ void SmiOutput::add(std::string_view host, const SmiGpu& gpu) {
                           {{"index", gpu.index}, {"uuid", gpu.uuid}, {"pci_bus_id", gpu.pci}}};
   const std::string name = gpu.pci.empty() ? gpu.index + ' ' + gpu.uuid : gpu.pci;
   const std::string key = text::host_key(host) + '/' + name;
-  if (gpus_.insert(key).second) readings_.add(device, "nvidia_smi_gpu_info", 1);
+  const auto [first, added] = gpus_.try_emplace(key, gpu.uuid);
+  if (added) readings_.add(device, "nvidia_smi_gpu_info", 1);
+  if (!gpu.uuid.empty() && !first->second.empty() && first->second != gpu.uuid &&
+      !std::exchange(warned_of_merging_, true))
+    context_.warn(
+        text::describe_merged_hosts("GPU " + text::excerpt(text::before(name, " ")), "UUID"));
   device.time = gpu.time;
   for (const auto& [metric, value] : gpu.values) {
     readings_.add(device, fmt::format("nvidia_smi_{}", metric), value);
   }
-  if (gpu.lost.empty() || !lost_.insert(key).second) return;
-  context_.sink().add(
-      HostEvent{.kind = "gpu-lost",
-                .host = host.empty() ? PathHost::of(context_.path()).best() : std::string(host),
-                .line = static_cast<int64_t>(lost_.size()),
-                .pci_address = gpu.pci,
-                .device = gpu.uuid,
-                .text = text::excerpt(gpu.lost, 200)});
+  // A sound GPU may give that error for one sensor.
+  const bool answers_nothing = gpu.unknown_errors > 1 && gpu.values.empty();
+  if ((!gpu.lost.empty() || answers_nothing) && lost_.insert(key).second)
+    add_event("gpu-lost", host, gpu);
+}
+
+void SmiOutput::add_event(std::string_view kind, std::string_view host, const SmiGpu& gpu) {
+  context_.sink().add(HostEvent{
+      .kind = std::string(kind),
+      .host = host.empty() ? PathHost::of(context_.path()).best() : std::string(host),
+      .line = static_cast<int64_t>(lost_.size()),
+      .pci_address = gpu.pci,
+      .device = gpu.uuid,
+      .text = gpu.lost.empty() ? "every value is an Unknown Error" : text::excerpt(gpu.lost, 200)});
+}
+
+bool is_smi_failure(std::string_view line) {
+  line = text::trim_left(line);
+  return line.starts_with("NVIDIA-SMI has failed") || line.starts_with("No devices were found") ||
+         line.starts_with("Failed to initialize NVML");
 }
 
 // "... for GPU0000:3B:00.0: Unknown Error", "... for GPU3: 0000:3B:00.0: GPU is lost."
 bool SmiOutput::take_complaint(std::string_view host, std::string_view line) {
+  if (is_smi_failure(line)) {
+    if (lost_.insert(text::host_key(host)).second)
+      add_event("gpus-unlisted", host, {.lost = std::string(text::trim(line))});
+    return true;
+  }
   std::string_view rest = text::after(line, "Unable to determine the device handle for ");
   if (!text::take(rest, "GPU") && !text::take(rest, "gpu")) return false;
   SmiGpu gpu{.lost = std::string(line)};

@@ -30,24 +30,32 @@ struct SmiGpu {
   std::map<std::string_view, double> values;
   // The words by which nvidia-smi says that it cannot reach the GPU.
   std::string lost;
+  int unknown_errors = 0;
 
   // "N/A" and its like leave the value absent.
   void set(const SmiField& field, std::string_view text);
 };
+
+// Whether nvidia-smi says that it finds no GPU at all.
+bool is_smi_failure(std::string_view line);
 
 class SmiOutput {
  public:
   explicit SmiOutput(ReadContext& context) : context_(context), readings_(context) {}
 
   void add(std::string_view host, const SmiGpu& gpu);
-  // True for the complaint that stands in the place of a lost GPU's output.
+  // True for the complaint that stands in the place of a lost GPU's output, or of all GPUs'.
   bool take_complaint(std::string_view host, std::string_view line);
   void finish();
 
  private:
+  void add_event(std::string_view kind, std::string_view host, const SmiGpu& gpu);
+
   ReadContext& context_;
   Readings readings_;
-  std::set<std::string> gpus_;
+  // The UUID of each.
+  std::map<std::string, std::string> gpus_;
+  bool warned_of_merging_ = false;
   std::set<std::string> lost_;
 };
 

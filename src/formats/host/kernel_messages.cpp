@@ -32,6 +32,9 @@ constexpr auto kKernelMessageRules = std::to_array<KernelMessageRule>({
     {kGpuIdentityMessage, R"(NVRM: GPU at (?:PCI:)?\S+ (?P<device>GPU-[[:xdigit:]-]+))"},
     {"gpu-lost", R"(NVRM: .*fallen off the bus|NVRM: GPU \S+ RmInitAdapter failed)"},
     {"gpu-lost", R"(amdgpu.*(?:device lost from bus|GPU reset\(\d+\) failed))"},
+    {"gpu-uncorrected", R"(amdgpu.*\b[1-9]\d* (?:new )?uncorrectable hardware errors detected in )"
+                        R"(\w+ block)"},
+    {"gpu-reset", R"(amdgpu.*GPU reset begin)"},
 
     // The root port reports, and names the device at fault last.
     {"pcie-corrected", R"(AER: (?:Multiple )?Correct(?:ed|able) error (?:message )?received)"
@@ -40,7 +43,7 @@ constexpr auto kKernelMessageRules = std::to_array<KernelMessageRule>({
                    R"((?::| from) (?P<pci>[[:xdigit:]:]+\.\d)?)"},
     {"pcie-corrected", R"(PCIe Bus Error: severity=Correct)"},
     {"pcie-error", R"(PCIe Bus Error: severity=Uncorrect|DPC: containment event)"},
-    {"pcie-error", R"(pciehp.*Slot\(.*\): (?:Link Down|Card not present))"},
+    {"slot-down", R"(pciehp.*Slot\(.*\): (?:Link Down|Card not present))"},
 
     {kDriverStartMessage, R"(mlx[45]_core \S+ firmware version: )"},
     {"link-down", R"((?:^| )(?P<device>[a-z][\w.-]*):? (?:NIC Link|Port:? \d+ [Ll]ink) )"
@@ -59,6 +62,7 @@ constexpr auto kKernelMessageRules = std::to_array<KernelMessageRule>({
                   R"(TX timeout detected|Cable error|High [Tt]emperature|)"
                   R"(timeout\. Will cause a leak|PCI slot is unavailable))"},
 
+    {"disk-interrupt-lost", R"(nvme (?P<device>nvme\d+): I/O .*timeout, completion polled)"},
     {"disk-error", R"(nvme (?P<device>nvme\d+): (?:I/O .*timeout|controller is down|)"
                    R"(Device not ready|Removing after probe failure|Disabling device after))"},
     {"disk-error", R"((?:I/O|medium|target) error, dev (?P<device>(?:nvme|sd|vd|xvd|md|dm-)\w+))"},

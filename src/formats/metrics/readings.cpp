@@ -18,7 +18,7 @@ bool names_a_tool(std::string_view word) {
       "topology vv vvv x xml ";
   const std::string lower = text::lower(word);
   const bool is_drive = lower.starts_with("nvme") && lower.size() > 4 && text::is_digit(lower[4]);
-  return is_drive || text::contains(kWords, ' ' + lower + ' ');
+  return is_drive || text::is_label_word(word) || text::contains(kWords, ' ' + lower + ' ');
 }
 
 std::string_view without_tool_names(std::string_view name) {

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "formats/slurm/host_list.h"
+#include "formats/text/host_headings.h"
 #include "formats/text/launcher_prefix.h"
 #include "formats/text/strings.h"
 #include "model/error.h"
@@ -14,38 +17,33 @@ namespace yg::text {
 namespace {
 
 constexpr size_t kMaxGatheredBytes = size_t{256} << 20;
+constexpr size_t kMaxGatheredLines = 8'000'000;
+constexpr size_t kMaxGatheredHosts = 50'000;
+constexpr int kLinesAboveHeading = 10;
 
 class GatheredLines {
  public:
-  explicit GatheredLines(std::string_view bytes) : rest_(bytes) {}
+  GatheredLines(std::string_view bytes, Headings headings) : rest_(bytes), headings_(headings) {}
 
   [[nodiscard]] bool done() const { return rest_.empty(); }
   [[nodiscard]] int64_t number() const { return number_; }
 
   std::string take_line() {
     std::string scratch;
-    const std::string_view line = before(rest_, "\n");
-    rest_ = after(rest_, "\n");
+    const auto is_end = [](char c) { return c == '\n' || c == '\r'; };
+    const std::string_view line = take_while(rest_, std::not_fn(is_end));
+    take(rest_, "\r");
+    take(rest_, "\n");
     ++number_;
     return std::string(clean_line(line, scratch));
   }
 
-  // The list of hosts, if a heading comes next.
-  std::optional<std::string> take_heading() {
+  std::optional<HostHeading> take_heading() {
     GatheredLines ahead = *this;
-    std::string hosts = ahead.take_line();
-    if (is_rule(hosts)) {
-      // clush counts them: "gpu-[01-04] (4)".
-      hosts = before(ahead.take_line(), " (");
-      if (!is_rule(ahead.take_line())) return std::nullopt;
-    } else if (contains(hosts, " | rc=") && hosts.ends_with(" >>")) {
-      hosts.resize(hosts.find(" | "));
-    } else {
-      return std::nullopt;
-    }
-    if (hosts.empty() || contains(hosts, " ")) return std::nullopt;
+    std::optional<HostHeading> heading = ahead.read_heading();
+    if (!heading || heading->hosts.empty() || contains(heading->hosts, " ")) return std::nullopt;
     *this = ahead;
-    return hosts;
+    return heading;
   }
 
  private:
@@ -54,61 +52,126 @@ class GatheredLines {
     return line == "---------------" || line == "----------------";
   }
 
+  std::optional<HostHeading> read_heading() {
+    const std::string line = take_line();
+    if (headings_ == Headings::kLoose) return HostHeading{std::string(host_in_loose_heading(line))};
+    if (!is_rule(line)) return parse_tool_heading(line);
+    // clush counts them: "gpu-[01-04] (4)".
+    HostHeading heading{std::string(before(take_line(), " ("))};
+    return is_rule(take_line()) ? std::optional(heading) : std::nullopt;
+  }
+
   std::string_view rest_;
+  Headings headings_;
   int64_t number_ = 0;
 };
 
-}  // namespace
+// The first heading, if only a title and ssh's remarks stand above it.
+std::optional<HostHeading> take_opening_heading(GatheredLines& lines) {
+  for (int above = 0; !lines.done() && above < kLinesAboveHeading;) {
+    if (auto heading = lines.take_heading()) return heading;
+    if (!is_connection_chatter(lines.take_line())) ++above;
+  }
+  return std::nullopt;
+}
 
-bool is_gathered_output(std::string_view head) {
-  constexpr int64_t kLinesToTry = 10;
-  for (GatheredLines lines(head); !lines.done() && lines.number() < kLinesToTry;
-       lines.take_line()) {
-    if (const auto hosts = lines.take_heading())
-      return hosts->ends_with(']') || looks_like_host(before(*hosts, ","));
+bool any_later_heading(GatheredLines lines, const auto& fits) {
+  while (!lines.done()) {
+    const auto heading = lines.take_heading();
+    if (heading && fits(*heading)) return true;
+    if (!heading) lines.take_line();
   }
   return false;
 }
 
-std::string with_host_prefixes(ByteStream& stream, ReadContext& context) {
-  const std::string bytes = read_all(stream, kMaxGatheredBytes);
-  std::string result;
-  size_t mentions = 0;
-  const auto put_block = [&](const std::string& list, std::string_view block, int64_t line) {
-    for (const std::string& host : expand_host_list(list)) {
-      if (!looks_like_host(host)) {
-        context.warn(line,
-                     fmt::format("the lines of '{}' are left out, since a host's name needs a "
-                                 "digit here; save them as HOST/FILE",
-                                 excerpt(host)));
-      }
-      for (std::string_view rest = looks_like_host(host) ? block : ""; !rest.empty();
-           rest = after(rest, "\n")) {
-        result.append(host).append(": ").append(before(rest, "\n")).push_back('\n');
-        if (result.size() > kMaxGatheredBytes) break;
-      }
-      if (result.size() > kMaxGatheredBytes || ++mentions > kMaxHostsInList) {
-        throw InputError(fmt::format(
-            "line {}: the blocks so far are of over {} hosts, or come to over {} MiB for them",
-            line, kMaxHostsInList, kMaxGatheredBytes >> 20));
-      }
+class PrefixedText {
+ public:
+  explicit PrefixedText(ReadContext& context) : context_(context) {}
+
+  void put(const HostHeading& heading, std::string_view block, int64_t line) {
+    if (heading.hosts.empty()) {
+      text_ += block;
+      return;
     }
+    if (heading.failed)
+      context_.warn(line, fmt::format("the command failed on '{}'", excerpt(heading.hosts)));
+    const std::vector<std::string> hosts = expand_host_list(heading.hosts);
+    count(hosts, block, line);
+    for (const std::string& host : hosts) {
+      if (!looks_like_host(host)) {
+        context_.warn(line, fmt::format("the lines of '{}' are left out, since a host's name needs "
+                                        "a digit here; save them as HOST/FILE",
+                                        excerpt(host)));
+        continue;
+      }
+      for (std::string_view rest = block; !rest.empty(); rest = after(rest, "\n"))
+        text_.append(host).append(": ").append(before(rest, "\n")).push_back('\n');
+    }
+  }
+
+  std::string finish() && { return std::move(text_); }
+
+ private:
+  void count(const std::vector<std::string>& hosts, std::string_view block, int64_t line) {
+    const auto lines = static_cast<size_t>(std::ranges::count(block, '\n'));
+    size_t bytes = text_.size();
+    for (const std::string& host : hosts) bytes += block.size() + lines * (host.size() + 2);
+    hosts_ += hosts.size();
+    lines_ += hosts.size() * lines;
+    if (bytes <= kMaxGatheredBytes && hosts_ <= kMaxGatheredHosts && lines_ <= kMaxGatheredLines)
+      return;
+    throw InputError(fmt::format(
+        "line {}: the blocks so far are of over {} hosts, or come to over {} MiB or {} lines for "
+        "them",
+        line, kMaxGatheredHosts, kMaxGatheredBytes >> 20, kMaxGatheredLines));
+  }
+
+  ReadContext& context_;
+  std::string text_;
+  size_t hosts_ = 0;
+  size_t lines_ = 0;
+};
+
+}  // namespace
+
+bool has_tool_headings(std::string_view head) {
+  const auto names_hosts = [](const HostHeading& heading) {
+    return heading.hosts.ends_with(']') || looks_like_host(before(heading.hosts, ","));
   };
-  GatheredLines lines(bytes);
-  for (std::optional<std::string> hosts = ""; hosts;) {
-    const int64_t heading = lines.number();
-    std::optional<std::string> next;
+  GatheredLines lines(head, Headings::kOfTools);
+  const auto first = take_opening_heading(lines);
+  return first && (names_hosts(*first) || any_later_heading(lines, names_hosts));
+}
+
+bool has_loose_headings(std::string_view head) {
+  GatheredLines lines(head, Headings::kLoose);
+  const auto first = take_opening_heading(lines);
+  return first && any_later_heading(lines, [&](const HostHeading& heading) {
+           return heading.hosts != first->hosts;
+         });
+}
+
+std::string with_host_prefixes(ByteStream& stream, Headings headings, ReadContext& context) {
+  const std::string bytes = read_all(stream, kMaxGatheredBytes);
+  PrefixedText text(context);
+  GatheredLines lines(bytes, headings);
+  for (std::optional<HostHeading> heading = HostHeading(); heading;) {
+    const int64_t line = lines.number();
+    std::optional<HostHeading> next;
     std::string block;
     while (!lines.done() && !(next = lines.take_heading()))
       block.append(lines.take_line()).push_back('\n');
-    if (hosts->empty()) {
-      result += block;
-    } else {
-      put_block(*hosts, block, heading);
-    }
-    hosts = std::move(next);
+    text.put(*heading, block, line);
+    heading = std::move(next);
   }
-  return result;
+  return std::move(text).finish();
+}
+
+std::string describe_merged_hosts(std::string_view device, std::string_view identifier) {
+  return fmt::format(
+      "{} comes again with another {}, so this seems to be several hosts' output, which is taken "
+      "for one's; put a line with the host's name above each, or save them as HOST/FILE",
+      device, identifier);
 }
 
 }  // namespace yg::text

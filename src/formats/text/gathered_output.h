@@ -1,7 +1,9 @@
 #pragma once
 
-// The output of many hosts with a heading above each, as `clush -b`, dshbak and Ansible print it.
+// The output of many hosts with a heading above each, as `clush -b`, dshbak, Ansible and pssh print
+// it, or as a shell loop does.
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -10,11 +12,18 @@
 
 namespace yg::text {
 
+enum class Headings : uint8_t { kOfTools, kLoose };
+
 inline constexpr size_t kGatheredSniffBytes = 16 << 10;
-bool is_gathered_output(std::string_view head);
+bool has_tool_headings(std::string_view head);
+// Whether it opens with one host's name, and has another's further down.
+bool has_loose_headings(std::string_view head);
 
 // The same with `host: ` before each line, as pdsh writes it and every reader knows it. A block
 // that several hosts share is repeated for each. Throws InputError where that grows too large.
-std::string with_host_prefixes(ByteStream& stream, ReadContext& context);
+std::string with_host_prefixes(ByteStream& stream, Headings headings, ReadContext& context);
+
+// The warning for a device that one host seems to have twice.
+std::string describe_merged_hosts(std::string_view device, std::string_view identifier);
 
 }  // namespace yg::text

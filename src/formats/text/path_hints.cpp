@@ -27,7 +27,19 @@ std::string_view folder_of(std::string_view path) {
 
 std::string_view last_component(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+bool is_no_part_of_host(std::string_view word) { return is_tool_word(word) || is_label_word(word); }
+
 }  // namespace
+
+bool is_label_word(std::string_view word) {
+  constexpr size_t kDateDigits = 8;
+  if (word == "T" || (word.size() == kDateDigits && word.starts_with("20") && all_digits(word)))
+    return true;
+  constexpr std::array<std::string_view, 8> kStems = {"job",    "rank",     "mlx",    "xid",
+                                                      "ticket", "incident", "before", "after"};
+  const std::string stem = lower(take_while(word, is_letter));
+  return std::ranges::count(kStems, stem) > 0 && (word.empty() || all_digits(word));
+}
 
 std::string_view file_name(std::string_view path) {
   std::string_view name = last_component(path);
@@ -81,15 +93,16 @@ std::string_view host_from_file_name(std::string_view path) {
     name = name.substr(0, dot);
   }
   for (size_t at = 0; (at = name.find_last_of(kNameSeparators)) != std::string_view::npos &&
-                      is_tool_word(name.substr(at + 1));) {
+                      is_no_part_of_host(name.substr(at + 1));) {
     name = name.substr(0, at);
   }
   for (size_t at = 0; (at = name.find_first_of(kNameSeparators)) != std::string_view::npos &&
-                      is_tool_word(name.substr(0, at));) {
+                      is_no_part_of_host(name.substr(0, at));) {
     name.remove_prefix(at + 1);
   }
   const bool numbered_tool = is_tool_word(name.substr(0, name.find_first_of("0123456789")));
-  return looks_like_host(name) && !numbered_tool ? name : std::string_view();
+  return looks_like_host(name) && !numbered_tool && !is_label_word(name) ? name
+                                                                         : std::string_view();
 }
 
 std::string_view host_from_path(std::string_view path) {

@@ -18,6 +18,8 @@ std::string_view folder_name(std::string_view path);
 std::string_view job_from_path(std::string_view path);
 // "_dump_3", "rank_3.json", "trace-rank3.json": the number after "rank", else the final number.
 std::optional<int> rank_from_path(std::string_view path);
+// "job48213", "mlx5", "20260706": a word in a file's name that tells it from others of its host.
+bool is_label_word(std::string_view word);
 // "dmesg-gpu-07.log", "gpu-07.dmesg": what is left of the name without the tools' names, if that
 // looks like a host.
 std::string_view host_from_file_name(std::string_view path);
