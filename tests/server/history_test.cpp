@@ -7,8 +7,10 @@
 #include "answers/load.h"
 #include "model/error.h"
 #include "server/either_store.h"
+#include "store/fact.h"
 #include "store/schema.h"
 #include "store/store_error.h"
+#include "support/recording_sink.h"
 
 namespace yg::testing {
 namespace {
@@ -175,6 +177,12 @@ TEST_P(History, MigrationsRunAllOrNoneAndAnOlderReleaseRefusesTheResult) {
   migrate(database, "store.db", steps);
   EXPECT_EQ(database.number("SELECT count(*) FROM facts WHERE note = 'new'"), 1);
   EXPECT_THAT([&] { reopen(); }, ThrowsMessage<InputError>(HasSubstr("upgrade yieldgraph")));
+}
+
+TEST(StoredFacts, AVastNumberForAWholeOneIsDamage) {
+  RecordingSink sink;
+  EXPECT_THROW(replay_fact({.kind = "cable", .body = R"({"a": {"kind": 1e300}})"}, sink),
+               StoreError);
 }
 
 }  // namespace
