@@ -54,7 +54,8 @@ TEST(Json, BytesThatAreNotUtf8AreReplaced) {
 }
 
 TEST(Json, AClusterHasJobsAndUnhealthyComponents) {
-  EXPECT_EQ(json::parse(to_json(ClusterDiagnosis{})), json::parse(R"({"jobs":[],"unhealthy":[]})"));
+  EXPECT_EQ(json::parse(to_json(ClusterDiagnosis{})),
+            json::parse(R"({"jobs":[],"unhealthy":[],"components_seen":0})"));
   const Diagnosis job = testing::hot_gpu();
   const json cluster = json::parse(to_json(ClusterDiagnosis{{job}, job.causes}));
   EXPECT_EQ(cluster.at("jobs").at(0), json::parse(to_json(job)));

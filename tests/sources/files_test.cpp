@@ -190,7 +190,7 @@ TEST_F(Files, ABombOfSoundLinesIsRefused) {
 
 TEST_F(Files, ABombIsRefusedWhateverEndsItsLines) {
   std::string lines;
-  while (lines.size() < size_t{1} << 20) lines += "up 1\r";
+  while (lines.size() < size_t{1} << 20) lines += "up{a=\"b\"} 1\r";
   std::string bomb;
   for (int i = 0; i < 40; ++i) bomb += gzipped(lines);
   EXPECT_THAT(read_bytes(bomb).warnings, Contains(HasSubstr("decompression bomb")));

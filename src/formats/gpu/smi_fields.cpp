@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <utility>
 
 #include "formats/text/gathered_output.h"
 #include "formats/text/host_names.h"
@@ -147,12 +146,8 @@ void SmiOutput::add(std::string_view host, const SmiGpu& gpu) {
                           {{"index", gpu.index}, {"uuid", gpu.uuid}, {"pci_bus_id", gpu.pci}}};
   const std::string name = gpu.pci.empty() ? gpu.index + ' ' + gpu.uuid : gpu.pci;
   const std::string key = text::host_key(host) + '/' + name;
-  const auto [first, added] = gpus_.try_emplace(key, gpu.uuid);
-  if (added) readings_.add(device, "nvidia_smi_gpu_info", 1);
-  if (!gpu.uuid.empty() && !first->second.empty() && first->second != gpu.uuid &&
-      !std::exchange(warned_of_merging_, true))
-    context_.warn(
-        text::describe_merged_hosts("GPU " + text::excerpt(text::before(name, " ")), "UUID"));
+  if (gpus_.insert(key).second) readings_.add(device, "nvidia_smi_gpu_info", 1);
+  check_for_other_hosts(host, gpu);
   device.time = gpu.time;
   for (const auto& [metric, value] : gpu.values) {
     readings_.add(device, fmt::format("nvidia_smi_{}", metric), value);
@@ -161,6 +156,14 @@ void SmiOutput::add(std::string_view host, const SmiGpu& gpu) {
   const bool answers_nothing = gpu.unknown_errors > 1 && gpu.values.empty();
   if ((!gpu.lost.empty() || answers_nothing) && lost_.insert(key).second)
     add_event("gpu-lost", host, gpu);
+}
+
+void SmiOutput::check_for_other_hosts(std::string_view host, const SmiGpu& gpu) {
+  const std::string& place = gpu.pci.empty() ? gpu.index : gpu.pci;
+  if (place.empty() || gpu.uuid.empty() || merged_) return;
+  merged_ =
+      uuids_.try_emplace(text::host_key(host) + '/' + place, gpu.uuid).first->second != gpu.uuid;
+  if (merged_) context_.warn(text::describe_merged_hosts("GPU " + text::excerpt(place), "UUID"));
 }
 
 void SmiOutput::add_event(std::string_view kind, std::string_view host, const SmiGpu& gpu) {

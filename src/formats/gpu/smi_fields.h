@@ -49,13 +49,15 @@ class SmiOutput {
   void finish();
 
  private:
+  void check_for_other_hosts(std::string_view host, const SmiGpu& gpu);
   void add_event(std::string_view kind, std::string_view host, const SmiGpu& gpu);
 
   ReadContext& context_;
   Readings readings_;
-  // The UUID of each.
-  std::map<std::string, std::string> gpus_;
-  bool warned_of_merging_ = false;
+  std::set<std::string> gpus_;
+  // By host and place in it.
+  std::map<std::string, std::string> uuids_;
+  bool merged_ = false;
   std::set<std::string> lost_;
 };
 

@@ -18,17 +18,21 @@ bool names_a_tool(std::string_view word) {
       "topology vv vvv x xml ";
   const std::string lower = text::lower(word);
   const bool is_drive = lower.starts_with("nvme") && lower.size() > 4 && text::is_digit(lower[4]);
-  return is_drive || text::is_label_word(word) || text::contains(kWords, ' ' + lower + ' ');
+  return is_drive || text::contains(kWords, ' ' + lower + ' ');
 }
 
-std::string_view without_tool_names(std::string_view name) {
+bool names_a_tool_or_label(std::string_view word) {
+  return names_a_tool(word) || text::is_label_word(word);
+}
+
+std::string_view without_words(std::string_view name, bool (*unwanted)(std::string_view)) {
   constexpr std::string_view kGaps = "-_. ";
   while (!name.empty()) {
     const size_t first = std::min(name.find_first_of(kGaps), name.size());
     const size_t last = name.find_last_of(kGaps);
-    if (names_a_tool(name.substr(0, first))) {
+    if (unwanted(name.substr(0, first))) {
       name.remove_prefix(std::min(first + 1, name.size()));
-    } else if (last != std::string_view::npos && names_a_tool(name.substr(last + 1))) {
+    } else if (last != std::string_view::npos && unwanted(name.substr(last + 1))) {
       name = name.substr(0, last);
     } else {
       break;
@@ -41,9 +45,9 @@ std::string_view without_tool_names(std::string_view name) {
 
 PathHost PathHost::of(std::string_view path) {
   if (path == "-" || path.starts_with("/dev/fd/") || path == "/dev/stdin") return {};
-  PathHost names{std::string(without_tool_names(text::file_stem(path)))};
+  PathHost names{std::string(without_words(text::file_stem(path), names_a_tool_or_label))};
   while (names.folder.empty() && !text::folder_name(path).empty()) {
-    names.folder = without_tool_names(text::folder_name(path));
+    names.folder = without_words(text::folder_name(path), names_a_tool);
     path = path.substr(0, path.rfind('/'));
   }
   // In "gpu-07/before.txt" the file's name would be tried first, and is the worse guess.
