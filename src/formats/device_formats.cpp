@@ -2,6 +2,7 @@
 #include "formats/format_table.h"
 #include "formats/gpu/gpu_tools.h"
 #include "formats/host/agent_report.h"
+#include "formats/host/capture_failures.h"
 #include "formats/host/kernel_log.h"
 #include "formats/host/lspci.h"
 #include "formats/host/topo_matrix.h"
@@ -15,6 +16,7 @@ namespace yg {
 std::vector<Format> device_formats() {
   return {
       {"yieldgraph-agent", sniff_agent_report, read_agent_report},
+      {"capture-failures", sniff_capture_failures, read_capture_failures},
       {"prometheus", sniff_prometheus_text, read_prometheus_text},
       {"prometheus-json", sniff_prometheus_json, read_prometheus_json},
       {"victoriametrics", sniff_victoria_export, read_victoria_export},

@@ -1,12 +1,8 @@
 #include "formats/format.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <array>
 #include <string>
-#include <vector>
 
+#include "formats/command_output.h"
 #include "formats/recognition.h"
 #include "formats/text/gathered_output.h"
 #include "formats/text/strings.h"
@@ -16,33 +12,6 @@
 namespace yg {
 namespace {
 
-// One file may hold several commands' output, as nvidia-bug-report.log does. These formats' readers
-// pass over the lines of the others.
-std::vector<const Format*> further_formats(std::string_view head, const Format& first) {
-  constexpr auto kMarks = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"kernel-log", "Xid (PCI:"}, {"nvidia-smi-query", "=NVSMI LOG="}, {"ibstat", "CA '"}});
-  std::vector<const Format*> further;
-  for (const auto& [name, mark] : kMarks) {
-    if (name != first.name && text::contains(head, mark))
-      further.push_back(&*std::ranges::find(formats(), name, &Format::name));
-  }
-  return further;
-}
-
-void read_host_output(PeekStream& stream, const Format& first, ReadContext& context) {
-  const std::string_view head = stream.peek(kLongestHead);
-  for (const Format* format : further_formats(head, first)) {
-    if (head.size() < kLongestHead) {
-      MemoryStream again(head);
-      format->read(again, context);
-    } else {
-      context.warn(fmt::format("its lines of {} are left out, since it is over {} MiB; split it",
-                               format->name, kLongestHead >> 20));
-    }
-  }
-  first.read(stream, context);
-}
-
 void read_as(const FormatMatch& match, PeekStream& stream, ReadContext& context) {
   if (match.format == nullptr) {
     context.warn(text::trim(stream.peek(kLongestHead)).empty()
@@ -51,15 +20,15 @@ void read_as(const FormatMatch& match, PeekStream& stream, ReadContext& context)
     return;
   }
   context.set_format(match.format->name);
-  if (is_host_output(*match.format)) {
-    read_host_output(stream, *match.format, context);
+  if (is_command_output(*match.format)) {
+    read_command_output(stream, *match.format, context);
   } else {
     match.format->read(stream, context);
   }
 }
 
-void read_gathered(PeekStream& stream, text::Headings headings, ReadContext& context) {
-  const std::string prefixed = text::with_host_prefixes(stream, headings, context);
+void read_gathered(PeekStream& stream, const text::LooseHeadings* loose, ReadContext& context) {
+  const std::string prefixed = text::with_host_prefixes(stream, loose, context);
   MemoryStream memory(prefixed);
   PeekStream lines(memory);
   read_as(recognise(lines, context.path()), lines, context);
@@ -68,13 +37,15 @@ void read_gathered(PeekStream& stream, text::Headings headings, ReadContext& con
 void read_decoded(PeekStream& stream, ReadContext& context) {
   if (stream.peek(3) == "\xEF\xBB\xBF") stream.skip(3);
   if (text::has_tool_headings(stream.peek(text::kGatheredSniffBytes))) {
-    read_gathered(stream, text::Headings::kOfTools, context);
+    read_gathered(stream, nullptr, context);
     return;
   }
   const FormatMatch match = recognise(stream, context.path());
-  if (match.format != nullptr && is_host_output(*match.format) &&
-      text::has_loose_headings(stream.peek(kLongestHead))) {
-    read_gathered(stream, text::Headings::kLoose, context);
+  const auto loose = match.format != nullptr && is_host_output(*match.format)
+                         ? text::find_loose_headings(stream.peek(kLongestHead))
+                         : std::nullopt;
+  if (loose) {
+    read_gathered(stream, &*loose, context);
   } else {
     read_as(match, stream, context);
   }

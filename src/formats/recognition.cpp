@@ -85,13 +85,6 @@ FormatMatch explained(FormatMatch match, const Head& head) {
   return match;
 }
 
-// A batch script may print any of these before it starts the training.
-bool may_open_a_log(const Format& format) {
-  constexpr std::array<std::string_view, 7> kNames = {
-      "scontrol", "squeue", "sinfo", "sacct", "nvidia-smi-topo", "nccl-tests", "ethtool"};
-  return is_host_output(format) || std::ranges::count(kNames, format.name) > 0;
-}
-
 }  // namespace
 
 FormatMatch recognise(PeekStream& stream, std::string_view path) {
@@ -101,10 +94,17 @@ FormatMatch recognise(PeekStream& stream, std::string_view path) {
     const Head head = lines.head();
     if (match.score < score::kCertain || sniff_job_log(head) > match.score)
       match = explained(best_format(head), head);
-    const bool settled = match.score >= score::kCertain && !may_open_a_log(*match.format);
+    // A batch script may print any command's output before it starts the training.
+    const bool settled = match.score >= score::kCertain && !is_command_output(*match.format);
     if (settled || head.bytes.size() < size) break;
   }
   return match;
+}
+
+bool is_command_output(const Format& format) {
+  constexpr std::array<std::string_view, 7> kNames = {
+      "scontrol", "squeue", "sinfo", "sacct", "nvidia-smi-topo", "nccl-tests", "ethtool"};
+  return is_host_output(format) || std::ranges::count(kNames, format.name) > 0;
 }
 
 bool is_host_output(const Format& format) {

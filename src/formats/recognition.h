@@ -21,7 +21,9 @@ struct FormatMatch {
 
 FormatMatch recognise(PeekStream& stream, std::string_view path);
 
-// Whether it is what a command says of the host that it runs on, and need not name that host.
+// Whether it is what a command prints for people, which may share a file with more.
+bool is_command_output(const Format& format);
+// Whether it is also about the host that the command runs on, and need not name that host.
 bool is_host_output(const Format& format);
 
 }  // namespace yg

@@ -12,6 +12,8 @@
 #include <system_error>
 
 #include "formats/format.h"
+#include "formats/host/capture_failures.h"
+#include "formats/text/strings.h"
 #include "model/error.h"
 #include "sources/tar_writer.h"
 
@@ -24,18 +26,26 @@ struct Tool {
   std::vector<std::vector<std::string>> commands;
 };
 
+// A Kubernetes job's id is <namespace>.<name>, and a Slurm step's <job>.<step>. Empty for the
+// first.
+std::string slurm_id_of(const std::string& job) {
+  const std::string first(text::before(job, "."));
+  return first == job || first.find_first_not_of("0123456789_+") == std::string::npos ? first : "";
+}
+
 std::vector<Tool> tools_for(const std::string& job, const std::string& host) {
+  const std::string slurm_id = slurm_id_of(job);
   const std::string columns =
       "--format=JobID,JobIDRaw,JobName,User,Account,Partition,State,Submit,Start,End,NodeList,"
       "AllocTRES";
   std::vector<Tool> tools = {
       {"sacct.txt",
-       {{"sacct", "--parsable2", "--allocations", "--duplicates", "--jobs=" + job, columns}}},
+       {{"sacct", "--parsable2", "--allocations", "--duplicates", "--jobs=" + slurm_id, columns}}},
       // Its neighbours may be the cause.
       {"sacct-recent.txt",
        {{"sacct", "--parsable2", "--allocations", "--duplicates", "--allusers",
          "--starttime=now-12hours", columns}}},
-      {"scontrol-job.txt", {{"scontrol", "--details", "show", "job", job}}},
+      {"scontrol-job.txt", {{"scontrol", "--details", "show", "job", slurm_id}}},
       {"scontrol-nodes.txt", {{"scontrol", "show", "node"}}},
       {"ibnetdiscover.txt", {{"ibnetdiscover"}}},
       {"iblinkinfo.txt", {{"iblinkinfo"}}},
@@ -59,11 +69,12 @@ std::vector<Tool> tools_for(const std::string& job, const std::string& host) {
   for (const std::string& drive : drives)
     tools.push_back(
         {fmt::format("{}/{}.txt", host, drive), {{"nvme", "smart-log", "/dev/" + drive}}});
-  // A Slurm job's id has no dot, and a Kubernetes job's is <namespace>.<name>.
-  if (const size_t dot = job.find('.'); dot != std::string::npos) {
+  if (slurm_id.empty()) {
     std::erase_if(tools, [](const Tool& tool) {
       return tool.file.starts_with("sacct") || tool.file.starts_with("scontrol");
     });
+  }
+  if (const size_t dot = job.find('.'); dot != std::string::npos) {
     tools.push_back(
         {"pods.json",
          {{"kubectl", "get", "pods", "--namespace=" + job.substr(0, dot), "--output=json"}}});
@@ -79,19 +90,30 @@ std::string this_host() {
   return host.empty() ? "localhost" : host.substr(0, host.find('.'));
 }
 
-// The end of the file that scontrol names as the job's output. A job's owner chooses that path, so
+// What follows `key` in each line that opens with it.
+std::vector<std::string> lines_after(std::string_view scontrol, std::string_view key) {
+  std::vector<std::string> found;
+  for (std::string_view line : text::split(scontrol, "\n")) {
+    line = text::trim(line);
+    if (text::take(line, key)) found.emplace_back(line);
+  }
+  return found;
+}
+
+// "ada(1000". Empty unless all agree, since a job's name or comment may imitate the field.
+std::string user_in(std::string_view scontrol) {
+  std::set<std::string> users;
+  for (const std::string& line : lines_after(scontrol, "UserId="))
+    users.emplace(text::before(line, ")"));
+  return users.size() == 1 ? *users.begin() : "";
+}
+
+// The end of a file that scontrol names as the job's output. A job's owner chooses that path, so
 // a file that is not the job's own log must not be packed by a more powerful user: it has to be a
 // plain file that belongs to the job's user.
-std::string job_log_in(std::string_view scontrol, size_t limit) {
-  const auto value_after = [&](std::string_view key, char end) {
-    const size_t at = scontrol.find(key);
-    if (at == std::string_view::npos) return std::string();
-    const std::string_view rest = scontrol.substr(at + key.size());
-    return std::string(rest.substr(0, rest.find(end)));
-  };
-  const std::string user = value_after("UserId=", ')');
-  const int file =
-      open(value_after("StdOut=", '\n').c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+std::string job_log_at(const std::string& path, std::string_view scontrol, size_t limit) {
+  const std::string user = user_in(scontrol);
+  const int file = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   struct stat facts{};
   std::string text;
   if (file >= 0 && fstat(file, &facts) == 0 && S_ISREG(facts.st_mode) &&
@@ -102,6 +124,23 @@ std::string job_log_in(std::string_view scontrol, size_t limit) {
   }
   if (file >= 0) close(file);
   return text;
+}
+
+void save_job_logs(std::string_view job, std::string_view scontrol, const CaptureOptions& options,
+                   const auto& save) {
+  const auto path_of = [&](std::string_view key) {
+    const std::vector<std::string> paths = lines_after(scontrol, key);
+    return paths.empty() ? std::string() : paths.front();
+  };
+  const std::string out = path_of("StdOut=");
+  const std::string err = path_of("StdErr=");
+  if (!save(fmt::format("slurm-{}.out", job), job_log_at(out, scontrol, options.limits.bytes))) {
+    options.warn(
+        "the job's log is left out: it is empty, out of reach, or not a plain file of the job's "
+        "user");
+  }
+  if (err != out)
+    save(fmt::format("slurm-{}.err", job), job_log_at(err, scontrol, options.limits.bytes));
 }
 
 }  // namespace
@@ -132,21 +171,25 @@ CaptureSummary capture(const CaptureOptions& options) {
   // Unix seconds mean the same in the zone where the capture is read.
   const std::vector<std::string> settings = {"SLURM_TIME_FORMAT=%s"};
   std::set<std::string> absent;
+  std::string failures;
   for (const Tool& tool : tools_for(job, host)) {
+    std::string failure;
     for (const auto& command : tool.commands) {
       const CommandOutput output = run_program(command, settings, options.limits);
-      if (!output.installed) absent.insert(command.front());
-      if (output.installed && !output.failure.empty())
-        options.warn(fmt::format("{}: {}", fmt::join(command, " "), output.failure));
-      if (!save(tool.file, output.text)) continue;
-      if (tool.file == "scontrol-job.txt" &&
-          !save(fmt::format("slurm-{}.out", job), job_log_in(output.text, options.limits.bytes))) {
-        options.warn(
-            "the job's log is left out: it is empty, out of reach, or not a plain file of the "
-            "job's user");
+      if (!output.installed) {
+        absent.insert(command.front());
+        continue;
       }
+      failure = output.failure.empty()
+                    ? ""
+                    : fmt::format("{}: {}", fmt::join(command, " "), output.failure);
+      if (!failure.empty()) options.warn(failure);
+      if (!save(tool.file, output.text)) continue;
+      if (tool.file == "scontrol-job.txt")
+        save_job_logs(slurm_id_of(job), output.text, options, save);
       break;
     }
+    if (!failure.empty()) failures += text::printable(failure) + '\n';
   }
   if (options.add_more) {
     options.add_more([&](const std::string& name, std::string_view text) {
@@ -160,6 +203,8 @@ CaptureSummary capture(const CaptureOptions& options) {
   if (summary.files.empty())
     throw InputError(
         "no tool on this host gave anything to capture; run it on one of the job's hosts");
+  if (!failures.empty())
+    save(host + "/failures.txt", fmt::format("{}\n{}", kCaptureFailuresHeading, failures));
   archive.finish();
   return summary;
 }

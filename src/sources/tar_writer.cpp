@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <ctime>
 #include <memory>
 #include <system_error>
@@ -15,13 +16,20 @@
 #include "model/error.h"
 
 namespace yg {
+namespace {
+
+[[noreturn]] void fail_to_create(const std::string& path, int error) {
+  throw InputError(
+      fmt::format("cannot create {}: {}", path, std::generic_category().message(error)));
+}
+
+}  // namespace
 
 TarWriter::TarWriter(std::string path)
-    : path_(std::move(path)),
-      descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) {
-  if (descriptor_ < 0)
-    throw InputError(
-        fmt::format("cannot create {}: {}", path_, std::generic_category().message(errno)));
+    : path_(std::move(path)), partial_path_(fmt::format("{}.{}.partial", path_, getpid())) {
+  if (access(path_.c_str(), F_OK) == 0) fail_to_create(path_, EEXIST);
+  descriptor_ = open(partial_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (descriptor_ < 0) fail_to_create(path_, errno);
   archive_ = archive_write_new();
   archive_write_add_filter_gzip(archive_);
   archive_write_set_format_pax_restricted(archive_);
@@ -31,7 +39,7 @@ TarWriter::TarWriter(std::string path)
 TarWriter::~TarWriter() {
   archive_write_free(archive_);
   close(descriptor_);
-  if (!finished_) unlink(path_.c_str());
+  unlink(partial_path_.c_str());
 }
 
 void TarWriter::check(bool succeeded) const {
@@ -54,7 +62,10 @@ void TarWriter::add(const std::string& name, std::string_view content) {
 
 void TarWriter::finish() {
   check(archive_write_close(archive_) == ARCHIVE_OK);
-  finished_ = true;
+  // A link overwrites nothing, but some filesystems have none.
+  if (link(partial_path_.c_str(), path_.c_str()) != 0 &&
+      (errno == EEXIST || std::rename(partial_path_.c_str(), path_.c_str()) != 0))
+    fail_to_create(path_, errno);
 }
 
 }  // namespace yg

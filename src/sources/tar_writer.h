@@ -7,8 +7,8 @@ struct archive;
 
 namespace yg {
 
-// Writes a new .tar.gz that only its owner can read. Throws InputError where it cannot, and removes
-// a file that was not finished.
+// Writes a new .tar.gz that only its owner can read. Throws InputError where it cannot. The file
+// gets its name only when it is finished.
 class TarWriter {
  public:
   explicit TarWriter(std::string path);
@@ -23,10 +23,10 @@ class TarWriter {
   void check(bool succeeded) const;
 
   std::string path_;
+  std::string partial_path_;
   int descriptor_ = -1;
   archive* archive_ = nullptr;
   bool opened_ = false;
-  bool finished_ = false;
 };
 
 }  // namespace yg

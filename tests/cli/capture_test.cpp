@@ -57,6 +57,25 @@ TEST_F(Capture, GoesOnPastAToolThatHangs) {
   const Outcome saved = capture("7", "1");
   EXPECT_THAT(saved.err, HasSubstr("ibstat: it did not end within 1 s"));
   EXPECT_THAT(saved.out, HasSubstr("lldp.json"));
+  const Outcome read = yieldgraph({"diagnose", "--from", archive_});
+  EXPECT_THAT(read.err, HasSubstr("the capture is not whole: ibstat: it did not end"));
+}
+
+TEST_F(Capture, TakesBothLogsOfAStepsJob) {
+  scratch_.write("job.out", "text\n");
+  scratch_.write("job.err", "text\n");
+  add_tool("scontrol", "[ \"$4\" != 7 ] || printf 'JobId=7\\n UserId=u(" +
+                           std::to_string(getuid()) +
+                           ")\\n Comment=StdOut=/none\\n StdErr=" + scratch_.path("job.err") +
+                           "\\n StdOut=" + scratch_.path("job.out") + "\\n'");
+  EXPECT_THAT(capture("7.0").out, AllOf(HasSubstr("slurm-7.out"), HasSubstr("slurm-7.err")));
+}
+
+TEST_F(Capture, CanBeRepeatedAfterItWasKilled) {
+  add_tool("ibstat", "kill $PPID");
+  EXPECT_NE(capture().status, 0);
+  add_tool("ibstat", "echo text");
+  EXPECT_EQ(capture().status, 0);
 }
 
 TEST_F(Capture, TakesTheJobsLogOnlyIfItIsItsUsersOwnFile) {

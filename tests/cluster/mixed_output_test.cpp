@@ -66,6 +66,43 @@ TEST(MixedOutput, AnyHeadingThatNamesAHostPartsTheHosts) {
   }
 }
 
+TEST(MixedOutput, AnXidGoesToNoOtherHostThanItsOwn) {
+  const std::string sound = "[ 1.0] usb 1-1: new device\n";
+  const std::string xid = std::string("[ 12.5] ") + kXid79;
+  const auto hosts_with_xid = [](const std::string& text) {
+    Names hosts;
+    for (const HostEvent& event : Reading("n7/dmesg.txt", text).host_events) {
+      if (event.kind == "xid") hosts.insert(event.host);
+    }
+    return hosts;
+  };
+  EXPECT_EQ(hosts_with_xid("gpu1\n" + sound + "gpu11\n" + sound + "gpu2\n" + xid), Names{"gpu2"});
+  EXPECT_EQ(hosts_with_xid("n1: \nn1: " + sound + "n2: \nn2: " + xid), Names{"n2"});
+  EXPECT_EQ(hosts_with_xid("== run1 ==\n" + sound + "== run2 ==\n" + xid), Names{"n7"});
+  EXPECT_EQ(hosts_with_xid("[root@login1 ~]# ssh n1 dmesg\n" + sound +
+                           "[root@login1 ~]# ssh n2 dmesg\n" + xid),
+            Names{"n2"});
+  for (const std::string& unclear :
+       {"== n1 ==\n" + sound + "== dgx-b ==\n" + xid, "n1\nH100\n" + sound + "n2\nH100\n" + xid}) {
+    EXPECT_THAT(hosts_with_xid(unclear), IsEmpty());
+    EXPECT_THAT(Reading("all.txt", unclear).report.warnings, Contains(HasSubstr("left out")));
+  }
+}
+
+TEST(MixedOutput, AFailureOfNvidiaSmiCountsBesideAnyOutput) {
+  const std::string xml = "<nvidia_smi_log><gpu id=\"0000:3B:00.0\"></gpu></nvidia_smi_log>\n";
+  for (const std::string& other : {xml, ibstat(1, "Active")}) {
+    EXPECT_EQ(unhealthy_in(join_files({{"all.txt", "n2: No devices were found\n" + other}})),
+              Names{"host/n2 missing-gpus"});
+  }
+}
+
+TEST(MixedOutput, AHostThatWasNotReachedIsNamed) {
+  const std::string text = "n2: ssh: connect to host n2 port 22: No route to host\n";
+  EXPECT_THAT(Reading("all.txt", text + ibstat(1, "Active")).report.warnings,
+              ElementsAre(HasSubstr("not reached: n2")));
+}
+
 TEST(MixedOutput, ALoopOverOneHostsGpusIsOneHost) {
   const std::string text = times(2, "GPU{0}\nindex, temperature.gpu\n{0}, 40\n");
   RecordingSink sink;
@@ -150,6 +187,7 @@ TEST(Drains, AreNotAdvisedForWhatARestartMayHaveMended) {
   EXPECT_TRUE(drains(line(1, kXid79)));
   EXPECT_FALSE(drains(restarted));
   EXPECT_TRUE(drains(restarted + line(3, kXid79)));
+  EXPECT_TRUE(drains(restarted + line(3, kXid79) + line(4, "Linux version 6.8.0\n")));
 }
 
 TEST(Drains, AreNotAdvisedForOneHarmlessLine) {

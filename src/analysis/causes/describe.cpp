@@ -97,11 +97,15 @@ bool is_of_an_earlier_boot(const Scope& scope, const Finding& finding) {
   const EntityRef owner = scope.graph.owner_of(finding.entity);
   const auto boots = scope.snapshot.boots.find(owner == kNoEntity ? finding.entity : owner);
   if (boots == scope.snapshot.boots.end()) return false;
+  Time first = kForever;
   Time last = -kForever;
   for (const Anomaly& anomaly : finding.anomalies) {
     if (!anomaly.rare() || anomaly.starts.empty()) return false;
     last = std::max(last, std::ranges::max(anomaly.starts));
+    first = std::min(first, std::ranges::min(anomaly.starts));
   }
+  const auto failed_to_mend = [&](Time boot) { return boot > first && boot < last; };
+  if (std::ranges::any_of(boots->second, failed_to_mend)) return false;
   const auto is_since = [&](Time time) { return time > last && time <= scope.now; };
   // A job's scope ends with the job, and the fault may have come back after that.
   const auto recurs = [&](const DeviceEvent& event) {

@@ -189,7 +189,7 @@ bool SmiOutput::take_complaint(std::string_view host, std::string_view line) {
       add_event("gpus-unlisted", host, {.lost = std::string(text::trim(line))});
     return true;
   }
-  std::string_view rest = text::after(line, "Unable to determine the device handle for ");
+  std::string_view rest = text::after(line, kSmiLostGpu);
   if (!text::take(rest, "GPU") && !text::take(rest, "gpu")) return false;
   SmiGpu gpu{.lost = std::string(line)};
   std::string_view word = text::take_word(rest);

@@ -36,6 +36,7 @@ struct SmiGpu {
   void set(const SmiField& field, std::string_view text);
 };
 
+inline constexpr std::string_view kSmiLostGpu = "Unable to determine the device handle for ";
 // Whether nvidia-smi says that it finds no GPU at all.
 bool is_smi_failure(std::string_view line);
 

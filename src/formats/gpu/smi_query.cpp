@@ -128,8 +128,7 @@ int sniff_smi_query(const Head& head) {
     text::take_launcher_prefix(line);
     if (text::contains(line, "=NVSMI LOG=")) return score::kCertain;
     if (opens_gpu_section(line)) fit = score::kLikely;
-    if (line.starts_with("Unable to determine the device handle") || is_smi_failure(line))
-      fit = std::max(fit, score::kWeak);
+    if (line.starts_with(kSmiLostGpu) || is_smi_failure(line)) fit = std::max(fit, score::kWeak);
   }
   return fit;
 }

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "formats/slurm/host_list.h"
-#include "formats/text/host_headings.h"
 #include "formats/text/launcher_prefix.h"
 #include "formats/text/strings.h"
 #include "model/error.h"
@@ -23,7 +22,9 @@ constexpr int kLinesAboveHeading = 10;
 
 class GatheredLines {
  public:
-  GatheredLines(std::string_view bytes, Headings headings) : rest_(bytes), headings_(headings) {}
+  // With no loose headings, it takes those of tools.
+  explicit GatheredLines(std::string_view bytes, const LooseHeadings* loose = nullptr)
+      : rest_(bytes), loose_(loose) {}
 
   [[nodiscard]] bool done() const { return rest_.empty(); }
   [[nodiscard]] int64_t number() const { return number_; }
@@ -54,7 +55,7 @@ class GatheredLines {
 
   std::optional<HostHeading> read_heading() {
     const std::string line = take_line();
-    if (headings_ == Headings::kLoose) return HostHeading{std::string(host_in_loose_heading(line))};
+    if (loose_ != nullptr) return loose_->parse(line);
     if (!is_rule(line)) return parse_tool_heading(line);
     // clush counts them: "gpu-[01-04] (4)".
     HostHeading heading{std::string(before(take_line(), " ("))};
@@ -62,7 +63,7 @@ class GatheredLines {
   }
 
   std::string_view rest_;
-  Headings headings_;
+  const LooseHeadings* loose_;
   int64_t number_ = 0;
 };
 
@@ -95,12 +96,18 @@ class PrefixedText {
     }
     if (heading.failed)
       context_.warn(line, fmt::format("the command failed on '{}'", excerpt(heading.hosts)));
+    if (heading.doubtful) {
+      context_.warn(line, fmt::format("the lines under '{0}' are left out, since it is unlike the "
+                                      "first host's name; write a host as '== {0} =='",
+                                      excerpt(heading.hosts)));
+      return;
+    }
     const std::vector<std::string> hosts = expand_host_list(heading.hosts);
     count(hosts, block, line);
     for (const std::string& host : hosts) {
       if (!looks_like_host(host)) {
         context_.warn(line, fmt::format("the lines of '{}' are left out, since a host's name needs "
-                                        "a digit here; save them as HOST/FILE",
+                                        "a digit and no '_' here; save them as HOST/FILE",
                                         excerpt(host)));
         continue;
       }
@@ -138,23 +145,35 @@ bool has_tool_headings(std::string_view head) {
   const auto names_hosts = [](const HostHeading& heading) {
     return heading.hosts.ends_with(']') || looks_like_host(before(heading.hosts, ","));
   };
-  GatheredLines lines(head, Headings::kOfTools);
+  GatheredLines lines(head);
   const auto first = take_opening_heading(lines);
   return first && (names_hosts(*first) || any_later_heading(lines, names_hosts));
 }
 
-bool has_loose_headings(std::string_view head) {
-  GatheredLines lines(head, Headings::kLoose);
-  const auto first = take_opening_heading(lines);
-  return first && any_later_heading(lines, [&](const HostHeading& heading) {
-           return heading.hosts != first->hosts;
-         });
+std::optional<LooseHeadings> find_loose_headings(std::string_view head) {
+  GatheredLines top(head);
+  std::optional<LooseHeadings> loose;
+  for (int above = 0; !loose && !top.done() && above < kLinesAboveHeading;) {
+    const std::string line = top.take_line();
+    loose = LooseHeadings::opened_by(line);
+    if (!is_connection_chatter(line)) ++above;
+  }
+  if (!loose) return std::nullopt;
+  // pdsh's prefix, alone on a blank line, looks like one.
+  for (GatheredLines lines(head); !lines.done();) {
+    if (lines.take_line().starts_with(loose->first_host() + ": ")) return std::nullopt;
+  }
+  // Devices are counted from 0, and hosts seldom.
+  if (lower(loose->first_host()) == "gpu0") return std::nullopt;
+  const auto is_another = [&](const HostHeading& one) { return one.hosts != loose->first_host(); };
+  return any_later_heading(GatheredLines(head, &*loose), is_another) ? loose : std::nullopt;
 }
 
-std::string with_host_prefixes(ByteStream& stream, Headings headings, ReadContext& context) {
+std::string with_host_prefixes(ByteStream& stream, const LooseHeadings* loose,
+                               ReadContext& context) {
   const std::string bytes = read_all(stream, kMaxGatheredBytes);
   PrefixedText text(context);
-  GatheredLines lines(bytes, headings);
+  GatheredLines lines(bytes, loose);
   for (std::optional<HostHeading> heading = HostHeading(); heading;) {
     const int64_t line = lines.number();
     std::optional<HostHeading> next;
