@@ -103,6 +103,13 @@ TEST(MixedOutput, AHostThatWasNotReachedIsNamed) {
               ElementsAre(HasSubstr("not reached: n2")));
 }
 
+TEST(MixedOutput, TheLastLookAtAPortHolds) {
+  const std::string up = ibstat(1, "Active");
+  const std::string down = ibstat(1, "Down");
+  EXPECT_EQ(unhealthy_in(join_files({{"n1/a.txt", up + down}})), Names{"nic/n1/mlx5_0 link-down"});
+  EXPECT_THAT(unhealthy_in(join_files({{"n1/a.txt", down + up}})), IsEmpty());
+}
+
 TEST(MixedOutput, ALoopOverOneHostsGpusIsOneHost) {
   const std::string text = times(2, "GPU{0}\nindex, temperature.gpu\n{0}, 40\n");
   RecordingSink sink;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "formats/fabric/host_output.h"
 #include "formats/text/gathered_output.h"
@@ -109,12 +110,18 @@ void read_ibstat(ByteStream& stream, ReadContext& context) {
   std::map<std::string, AdapterPort> current;
   std::map<std::pair<std::string, std::string>, uint64_t> guids;
   bool merged = false;
+  // Of several looks at one port, the last holds.
+  std::map<std::tuple<std::string, std::string, int, uint64_t>, AdapterPort> latest;
+  const auto keep = [&](const AdapterPort& port) {
+    if (port.down || port.gigabits)
+      latest[{port.end.name, port.end.device, port.end.port, port.end.guid}] = port;
+  };
   AdapterCensus census;
   LineReader lines(stream, context);
   each_host_line(lines, context.path(), [&](const std::string& host, std::string_view line) {
     AdapterPort& port = current[host];
     if (const auto device = adapter_in_heading(line); !device.empty()) {
-      report_port(port, context.sink());
+      keep(port);
       port = {{.kind = CableEnd::Kind::kNic, .name = host, .device = text::printable(device)}};
       std::string_view number = text::after(line, "' port ");
       port.end.port = text::take_integer(number).value_or(1);
@@ -124,7 +131,7 @@ void read_ibstat(ByteStream& stream, ReadContext& context) {
     } else if (port.end.device.empty() || (lines.cut_off() && text::contains(line, "ate:"))) {
       return;
     } else if (line.starts_with("Port ") && line.ends_with(':')) {
-      report_port(port, context.sink());
+      keep(port);
       port = {port.end};
       port.end.port = text::to_integer(text::before(text::after(line, " "), ":")).value_or(1);
     } else {
@@ -135,7 +142,8 @@ void read_ibstat(ByteStream& stream, ReadContext& context) {
       if (merged) lines.warn(text::describe_merged_hosts(text::excerpt(port.end.device), "GUID"));
     }
   });
-  for (const auto& [host, port] : current) report_port(port, context.sink());
+  for (const auto& [host, port] : current) keep(port);
+  for (const auto& [key, port] : latest) report_port(port, context.sink());
   census.report(context.counts());
 }
 
