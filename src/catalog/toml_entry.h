@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -98,9 +99,14 @@ class TomlEntry {
   [[nodiscard]] Value convert(std::string_view key, const toml::node& node) const {
     constexpr bool kText = std::is_same_v<Value, std::string>;
     constexpr bool kFlag = std::is_same_v<Value, bool>;
+    constexpr bool kWhole = std::is_integral_v<Value> && !kFlag;
+    // toml++ casts a float to an integer before it knows that it fits.
+    if (kWhole && node.is_floating_point() && std::abs(node.value_or(0.0)) >= 0x1p63)
+      fail(node, fmt::format("'{}' is out of range", key));
     const auto value = node.value<Value>();
     if (value && kFlag == node.is_boolean()) return *value;
-    const std::string_view wanted = kText ? "text" : (kFlag ? "true or false" : "a number");
+    const std::string_view number = kWhole ? "a whole number" : "a number";
+    const std::string_view wanted = kText ? "text" : (kFlag ? "true or false" : number);
     fail(node, fmt::format("'{}' must be {}", key, wanted));
   }
 

@@ -110,6 +110,10 @@ TEST(UserCatalogue, AMistakeNamesItsFileAndLine) {
            {"[[check]]\nsignal = \"clock\"", "site.toml:2: no signal is named 'clock'"},
            {"[[check]]\nsignal = \"sm_clock\"\nratio = \"2\"",
             "site.toml:3: 'ratio' must be a number"},
+           {"[[event]]\nkind = \"xid\"\ncodes = [79, 1.5]",
+            "site.toml:3: 'codes' must be a whole number"},
+           {"[[event]]\nkind = \"xid\"\ncodes = [79, 1e308]",
+            "site.toml:3: 'codes' is out of range"},
            {"\n[check", "site.toml:2: "}}) {
     Incident incident;
     const std::string_view file = text;
