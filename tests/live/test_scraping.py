@@ -93,7 +93,8 @@ class Scraping(unittest.TestCase):
     def test_a_connection_is_kept_and_bad_gzip_spoils_only_its_own_page(self):
         sound = gzip.compress(gpu(61, ',Hostname="n1"').encode())
         pages = {"/metrics": sound, "/cut": gzip.compress(gpu(62, ',Hostname="n2"').encode())[:-6]}
-        pages["/vast"] = gzip.compress(b"\n" * (65 << 20), compresslevel=1)
+        pages["/vast"] = gzip.compress(b"#" * (65 << 20), compresslevel=1)
+        pages["/bomb"] = gzip.compress(b"\n" * (8 << 20))
         clients = []
 
         class KeepsConnections(BaseHTTPRequestHandler):
@@ -120,6 +121,7 @@ class Scraping(unittest.TestCase):
                 problems = server.problems()
                 self.assertIn("truncated", problems.pop(f"scrape {targets[1]}"))
                 self.assertIn("is over", problems.pop(f"scrape {targets[2]}"))
+                self.assertIn("bomb", problems.pop(f"scrape {targets[3]}"))
                 self.assertEqual(problems, {})
 
     def test_file_discovery_follows_the_file_and_outlasts_a_broken_one(self):

@@ -91,6 +91,10 @@ std::string_view ScrapeWriter::inflated(std::string_view body) {
     if (size == text_.size()) text_.resize(std::clamp(2 * size, kFirstRoom, kLargestScrape + 1));
     more = stream.read(std::span(text_).subspan(size));
   }
+  if (budget.exceeded()) {
+    throw InputError(fmt::format("the answer expands over {} times, like a decompression bomb",
+                                 ExpansionBudget::kMaxRatio));
+  }
   if (!stream.damage().empty()) throw InputError("the answer's gzip data is corrupt or truncated");
   return {text_.data(), size};
 }
