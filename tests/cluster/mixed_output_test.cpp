@@ -45,7 +45,8 @@ TEST(MixedOutput, EachCommandOfABugReportIsRead) {
       "    Temperature\n        GPU Current Temp : 40 C\n";
   const std::string dmesg = std::string("[ 12.5] ") + kXid79;
   const std::string ports = ibstat(1, "Down");
-  for (const std::string& text : {query + dmesg + ports, ports + dmesg + query}) {
+  const std::vector<std::string> reports = {query + dmesg + ports, ports + dmesg + query};
+  for (const std::string& text : reports) {
     EXPECT_EQ(unhealthy_in(join_files({{"n1/report.log", text}})),
               (Names{"gpu/n1/0 gpu-lost", "nic/n1/mlx5_0 link-down"}));
   }
@@ -82,8 +83,9 @@ TEST(MixedOutput, AnXidGoesToNoOtherHostThanItsOwn) {
   EXPECT_EQ(hosts_with_xid("[root@login1 ~]# ssh n1 dmesg\n" + sound +
                            "[root@login1 ~]# ssh n2 dmesg\n" + xid),
             Names{"n2"});
-  for (const std::string& unclear :
-       {"== n1 ==\n" + sound + "== dgx-b ==\n" + xid, "n1\nH100\n" + sound + "n2\nH100\n" + xid}) {
+  const std::vector<std::string> unclear_texts = {"== n1 ==\n" + sound + "== dgx-b ==\n" + xid,
+                                                  "n1\nH100\n" + sound + "n2\nH100\n" + xid};
+  for (const std::string& unclear : unclear_texts) {
     EXPECT_THAT(hosts_with_xid(unclear), IsEmpty());
     EXPECT_THAT(Reading("all.txt", unclear).report.warnings, Contains(HasSubstr("left out")));
   }

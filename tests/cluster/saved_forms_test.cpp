@@ -12,10 +12,11 @@ TEST(GatheredOutput, EachBlockBelongsToTheHostsAboveIt) {
   const std::string up = "CA 'mlx5_0'\n  Port 1:\n    State: Active\n";
   const std::string down = "CA 'mlx5_0'\n  Port 1:\n    State: Down\n";
   const std::string rule = "---------------\n";
-  for (const std::string& text :
-       {"$ clush -ab ibstat\n" + rule + "n[1,3] (2)\n" + rule + up + rule + "n2\n" + rule + down,
-        "n1 | CHANGED | rc=0 >>\n" + up + "n2 | CHANGED | rc=0 >>\n" + down +
-            "n3 | CHANGED | rc=0 >>\n" + up}) {
+  const std::vector<std::string> texts = {
+      "$ clush -ab ibstat\n" + rule + "n[1,3] (2)\n" + rule + up + rule + "n2\n" + rule + down,
+      "n1 | CHANGED | rc=0 >>\n" + up + "n2 | CHANGED | rc=0 >>\n" + down +
+          "n3 | CHANGED | rc=0 >>\n" + up};
+  for (const std::string& text : texts) {
     EXPECT_EQ(Reading("all.txt", text).report.counts.nics, 3);
     EXPECT_EQ(unhealthy_in(join_files({{"all.txt", text}})), Names{"nic/n2/mlx5_0 link-down"});
   }

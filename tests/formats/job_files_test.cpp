@@ -149,8 +149,9 @@ TEST(JobLog, AContainersPrefixesHideNothing) {
        {"[pod/llama-0/main] ", "[pod/llama-0/main] 2026-07-05T23:31:42.000000000Z ",
         "2026-07-05T23:31:42Z stderr F [rank3]: ", "(RayTrainWorker pid=81, ip=10.0.0.7) ",
         "[prterun-a1-812@1,3]<stderr>: "}) {
-    const Reading read(
-        "log", prefix + " 10%|#  | 1/10 [00:02<00:18,  2.00s/it]\n" + prefix + "ValueError: x\n");
+    const std::string progress = prefix + " 10%|#  | 1/10 [00:02<00:18,  2.00s/it]\n";
+    const std::string error = prefix + "ValueError: x\n";
+    const Reading read("log", progress + error);
     EXPECT_EQ(read.steps.size(), 1) << prefix;
     ASSERT_THAT(read.job_events, ElementsAre(Field(&JobEvent::text, "ValueError: x"))) << prefix;
     EXPECT_EQ(read.job_events[0].time == 1783294302, prefix.find("2026") != prefix.npos) << prefix;
