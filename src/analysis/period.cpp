@@ -17,11 +17,9 @@ constexpr double kFarthestZone = 14 * 3600;
 constexpr double kHalfHour = 1800;
 constexpr double kMoments = 300;
 
-Interval hull(Interval a, Interval b) { return {std::min(a.from, b.from), std::max(a.to, b.to)}; }
-
 Interval period_of_steps(const Job& job, bool from_log) {
-  Interval period{kForever, -kForever};
-  for (const auto& [source, run] : runs_of(job, from_log)) period = hull(period, period_of(run));
+  Interval period = kNever;
+  for (const auto& [source, run] : runs_of(job, from_log)) period.widen_to(period_of(run));
   return period;
 }
 
@@ -84,9 +82,10 @@ Scope scope_of(const Snapshot& snapshot, const Job* job, const Period& period) {
   Interval data = snapshot.signals.period();
   Interval steps;
   if (job != nullptr) {
-    steps = hull(period_of_steps(*job, false), period_of_steps(*job, true));
-    data = hull(hull(data, steps), period_of_collectives(*job));
-    data = hull(data, period_of_heartbeats(*job));
+    steps = period_of_steps(*job, false);
+    steps.widen_to(period_of_steps(*job, true));
+    for (const Interval more : {steps, period_of_collectives(*job), period_of_heartbeats(*job)})
+      data.widen_to(more);
   } else {
     for (const DeviceEvent& event : snapshot.events)
       data.from = std::min(data.from, event.time.value_or(kForever));

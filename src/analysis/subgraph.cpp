@@ -279,7 +279,7 @@ void Subgraph::add(EntityRef entity, EntityKind kind, const Member& member) {
   uint32_t& place = places_[pages_[page] + entity % kPageSize];
   if (place != kAbsent) {
     Interval& held = members_[place].held;
-    held = {std::min(held.from, member.held.from), std::max(held.to, member.held.to)};
+    held.widen_to(member.held);
     return;
   }
   place = static_cast<uint32_t>(order_.size());

@@ -102,7 +102,7 @@ void RecentJobs::add(std::span<const Track> tracks, Time from) {
     }
     for (size_t at = 0, width = row_width(track.key); at < track.numbers.size();
          at += width, ++rows_)
-      span_ = {std::min(span_.from, track.numbers[at]), std::max(span_.to, track.numbers[at])};
+      span_.widen_to(track.numbers[at]);
   }
   adder.finish();
   keep_within_limit();

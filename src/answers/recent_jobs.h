@@ -74,7 +74,7 @@ class RecentJobs {
   Time from_ = -kForever;
   // No fewer rows than there are, and no shorter a time than they span.
   size_t rows_ = 0;
-  Interval span_{kForever, -kForever};
+  Interval span_ = kNever;
 };
 
 }  // namespace yg

@@ -27,7 +27,7 @@ using ledger::start_of_page;
 void add_hours(std::vector<Interval>& hours, Interval more) {
   std::erase_if(hours, [&](const Interval& known) {
     if (known.from > more.to || known.to < more.from) return false;
-    more = {std::min(more.from, known.from), std::max(more.to, known.to)};
+    more.widen_to(known);
     return true;
   });
   hours.insert(std::ranges::upper_bound(hours, more.from, {}, &Interval::from), more);

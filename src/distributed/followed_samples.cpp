@@ -105,7 +105,7 @@ bool FollowedSamples::note_news(std::span<const remote::Selection> plan, Interva
 }
 
 void FollowedSamples::owe(Interval period) {
-  if (!period.empty()) owed_ = {std::min(owed_.from, period.from), std::max(owed_.to, period.to)};
+  if (!period.empty()) owed_.widen_to(period);
 }
 
 // The newest first. What a partial answer gives is used, and asked for again once they are whole.
@@ -132,7 +132,7 @@ void FollowedSamples::read_backlog(remote::QueryApi& api, const Wanted& wanted,
   }
   owed_.from = std::max(owed_.from, wanted.period.from);
   while (!owed_.empty() && is_whole() && samples < most_samples) read_slice(wanted.plan, owed_);
-  if (owed_.empty()) owed_ = {kForever, -kForever};
+  if (owed_.empty()) owed_ = kNever;
 }
 
 // Views still have the old store. The copy lacks the series that have ended, or are not followed.

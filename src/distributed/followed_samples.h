@@ -69,7 +69,7 @@ class FollowedSamples {
   Time swept_to_ = kForever;
   std::list<Backlog> backlog_;
   // Where any series may lack samples.
-  Interval owed_{kForever, -kForever};
+  Interval owed_ = kNever;
 };
 
 }  // namespace yg

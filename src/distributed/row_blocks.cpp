@@ -44,9 +44,8 @@ RowBlock block_of(const std::string& job, std::span<const TrackPiece> pieces) {
   std::set<std::string_view> hosts;
   for (const TrackPiece& piece : pieces) {
     hosts.insert(origin_of_track(piece.key));
-    block.period = {
-        std::min(block.period.from, piece.numbers.front()),
-        std::max(block.period.to, piece.numbers[piece.numbers.size() - row_width(piece.key)])};
+    block.period.widen_to(
+        {piece.numbers.front(), piece.numbers[piece.numbers.size() - row_width(piece.key)]});
   }
   block.hosts = fmt::format("{}", fmt::join(hosts, "\n"));
   return block;

@@ -16,7 +16,7 @@ namespace yg {
 
 struct RowBlock {
   std::string job;
-  Interval period{kForever, -kForever};
+  Interval period = kNever;
   // One on each line.
   std::string hosts;
   std::string body;

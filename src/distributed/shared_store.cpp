@@ -37,10 +37,6 @@ void note_progress(Database& database, Time newest_row) {
       .run();
 }
 
-void widen(Interval& known, Interval more) {
-  known = {std::min(known.from, more.from), std::max(known.to, more.to)};
-}
-
 void unless_away(const std::function<void()>& ask) {
   try {
     ask();
@@ -93,7 +89,7 @@ std::vector<std::string> SharedStore::write(Batch&& batch) {
   Write write{std::move(batch).finish()};
   Batch::Content& content = write.content;
   write.spans = std::exchange(content.spans, {});
-  write.rows = std::exchange(content.rows, {kForever, -kForever});
+  write.rows = std::exchange(content.rows, kNever);
   size_t rows = 0;
   std::vector<Track> series;
   for (Track& track : std::exchange(content.tracks, {})) {
@@ -125,7 +121,7 @@ void SharedStore::commit(std::span<Write* const> writes) {
   for (const Write* const write : writes) {
     for (const Track& track : write->content.tracks) pieces.push_back({track.key, track.numbers});
     for (const auto& [job, times] : write->spans)
-      widen(spans.try_emplace(job, times).first->second, times);
+      spans.try_emplace(job, times).first->second.widen_to(times);
     hours.emplace(3600 * std::floor(write->rows.from / 3600),
                   3600 * std::floor(write->rows.to / 3600));
     oldest_sample = std::min(oldest_sample, write->oldest_sample);
@@ -203,7 +199,7 @@ Replayed SharedStore::replay_all_but_samples(const Selection& selection,
 
 Interval SharedStore::period_of_samples(const Selection& selection) const {
   const std::optional<Interval> all = span_of("");
-  if (!all) return {kForever, -kForever};
+  if (!all) return kNever;
   const Interval asked = period_of_rows(selection);
   const Time to = std::min(asked.to, all->to + Batch::kMostSecondsAhead);
   // The engine may be older than the store, but a window of years must not be searched to its end.

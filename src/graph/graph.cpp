@@ -111,8 +111,7 @@ void Graph::relate(const Relation& relation) {
     if (edge.other != other || edge.kind != relation.kind || edge.outgoing != by_source) continue;
     Relation& known = data.relations[edge.relation];
     if (known.valid.from > relation.valid.to || relation.valid.from > known.valid.to) continue;
-    known.valid = {std::min(known.valid.from, relation.valid.from),
-                   std::max(known.valid.to, relation.valid.to)};
+    known.valid.widen_to(relation.valid);
     known.assumed = known.assumed && relation.assumed;
     for (const auto& [name, value] : relation.attributes) known.attributes[name] = value;
     return;

@@ -20,7 +20,7 @@ bool same_gpu(const GpuSighting& a, const GpuSighting& b) {
 void absorb(GpuSighting& known, const GpuSighting& more) {
   if (!known.index) known.index = more.index;
   if (!known.pci) known.pci = more.pci;
-  known.seen = {std::min(known.seen.from, more.seen.from), std::max(known.seen.to, more.seen.to)};
+  known.seen.widen_to(more.seen);
 }
 
 // When a GPU is lost, those after it may move down an index: they replace nothing.

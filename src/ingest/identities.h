@@ -20,7 +20,7 @@ struct GpuSighting {
   std::string uuid;
   std::optional<PciAddress> pci;
   // Empty where the source has no times.
-  Interval seen{kForever, -kForever};
+  Interval seen = kNever;
 };
 
 // Gives each thing one entity, whichever of its names a source uses.

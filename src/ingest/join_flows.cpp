@@ -25,7 +25,7 @@ class FlowBins {
     for (const FlowRecord& flow : flows) {
       const Interval span = span_of(flow);
       if (!std::isfinite(span.from)) continue;
-      period_ = {std::min(period_.from, span.from), std::max(period_.to, span.to)};
+      period_.widen_to(span);
       lengths.push_back(flow.start && flow.end ? span.length() : kBinOfInstants);
     }
     if (lengths.empty()) return;
@@ -65,7 +65,7 @@ class FlowBins {
     return std::min(count_ - 1, static_cast<size_t>((time - period_.from) / step_));
   }
 
-  Interval period_{kForever, -kForever};
+  Interval period_ = kNever;
   double step_ = 1;
   size_t count_ = 0;
 };

@@ -54,9 +54,9 @@ bool supersedes(const CollectiveFact& later, const CollectiveFact& earlier) {
 }
 
 Interval period_of_heartbeats(const Job& job) {
-  Interval period{kForever, -kForever};
+  Interval period = kNever;
   for (const Heartbeat* heartbeat : facts_of<Heartbeat>(job)) {
-    period = {std::min(period.from, heartbeat->time), std::max(period.to, heartbeat->time)};
+    period.widen_to(heartbeat->time);
   }
   return period;
 }

@@ -27,7 +27,7 @@ std::optional<Number> whole_number(std::string_view text, int base = 10) {
 struct Subject {
   const SeriesList::Group* group = nullptr;
   const Exporter* exporter = nullptr;
-  Interval seen{kForever, -kForever};
+  Interval seen = kNever;
   const Series* latest = nullptr;
   // One whose value is the GPU's index.
   const Series* index = nullptr;
@@ -141,7 +141,7 @@ class SeriesJoiner {
             known == subjects.end() ? subjects.emplace_back(Subject{&group, &exporter}) : *known;
         const Interval seen = series.seen();
         if (seen.to >= subject.seen.to) subject.latest = &series;
-        subject.seen = {std::min(subject.seen.from, seen.from), std::max(subject.seen.to, seen.to)};
+        subject.seen.widen_to(seen);
         if (rule.signal == std::string_view("gpu_index")) subject.index = &series;
       });
     }

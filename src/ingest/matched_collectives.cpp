@@ -11,9 +11,9 @@ namespace yg {
 namespace {
 
 Interval period_of_timings(const CollectiveTimings& timings) {
-  Interval period{kForever, -kForever};
+  Interval period = kNever;
   for (const CollectiveTimings::Call& call : timings.calls) {
-    period = {std::min(period.from, call.time), std::max(period.to, call.time + call.seconds)};
+    period.widen_to({call.time, call.time + call.seconds});
   }
   return period;
 }
@@ -104,10 +104,10 @@ std::vector<CollectiveSeries> match_collectives(const Job& job) {
 }
 
 Interval period_of_collectives(const Job& job) {
-  Interval period{kForever, -kForever};
+  Interval period = kNever;
   for (const CollectiveTimings* timings : facts_of<CollectiveTimings>(job)) {
     const Interval own = period_of_timings(*timings);
-    period = {std::min(period.from, own.from), std::max(period.to, own.to)};
+    period.widen_to(own);
   }
   return period;
 }

@@ -81,9 +81,9 @@ void hold(const Attempt& attempt, const Holdings& holdings, const std::set<Entit
 
 // With no scheduler, the exporter's labels also say when the job ran.
 void bound_by_labels(Attempt& attempt, std::span<const JobLabel> labels, const Snapshot& snapshot) {
-  Interval seen{kForever, -kForever};
+  Interval seen = kNever;
   for (const JobLabel& label : labels) {
-    seen = {std::min(seen.from, label.seen.from), std::max(seen.to, label.seen.to)};
+    seen.widen_to(label.seen);
   }
   if (seen.from > seen.to) return;
   const double interval = snapshot.signals.interval(labels.front().gpu);
@@ -101,12 +101,9 @@ void bound_by_labels(Attempt& attempt, std::span<const JobLabel> labels, const S
 
 // An agent may take some looks to notice a process, so the job's own steps count too.
 void bound_by_agents(Job& job, std::span<const JobLabel> labels) {
-  Interval bounds{kForever, -kForever};
-  const auto widen = [&](Interval more) {
-    bounds = {std::min(bounds.from, more.from), std::max(bounds.to, more.to)};
-  };
-  for (const JobLabel& label : labels) widen(label.bounds.value_or(label.seen));
-  for (const auto& [source, run] : job.steps.runs()) widen(period_of(run));
+  Interval bounds = kNever;
+  for (const JobLabel& label : labels) bounds.widen_to(label.bounds.value_or(label.seen));
+  for (const auto& [source, run] : job.steps.runs()) bounds.widen_to(period_of(run));
   job.attempts.front().period = bounds;
   if (bounds.to != kForever) job.attempts.front().state = JobState::kStopped;
 }

@@ -160,7 +160,7 @@ void SignalIndex::bind(EntityRef entity, const Source& source) {
   if (known.size() == known.capacity()) known.reserve(known.size() + known.size() / 8 + 4);
   known.push_back(binding);
   const Interval seen = source.series->seen();
-  period_ = {std::min(period_.from, seen.from), std::max(period_.to, seen.to)};
+  period_.widen_to(seen);
 }
 
 Values SignalIndex::read(EntityRef entity, std::string_view signal, const Grid& grid) const {

@@ -88,7 +88,7 @@ class SignalIndex {
   SignalId xid_;
   SignalId gpu_listed_;
   std::shared_ptr<Table> table_ = std::make_shared<Table>();
-  Interval period_{kForever, -kForever};
+  Interval period_ = kNever;
 };
 
 }  // namespace yg

@@ -68,7 +68,7 @@ std::vector<HostOutage> outages_of(const Snapshot& snapshot) {
 Interval extent_of(const Snapshot& snapshot) {
   Interval all{kForever, snapshot.newest_time().value_or(-kForever)};
   const auto note = [&](Time time) {
-    if (std::isfinite(time)) all = {std::min(all.from, time), std::max(all.to, time)};
+    if (std::isfinite(time)) all.widen_to(time);
   };
   note(snapshot.signals.period().from);
   for (const DeviceEvent& event : snapshot.events) note(event.time.value_or(kNoValue));

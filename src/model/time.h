@@ -29,8 +29,15 @@ struct Interval {
   [[nodiscard]] Interval clipped_to(const Interval& other) const {
     return {std::max(from, other.from), std::min(to, other.to)};
   }
+  void widen_to(const Interval& other) {
+    *this = {std::min(from, other.from), std::max(to, other.to)};
+  }
+  void widen_to(Time time) { widen_to({time, time}); }
   friend bool operator==(const Interval&, const Interval&) = default;
 };
+
+// Widened to a period, it becomes that period.
+inline constexpr Interval kNever{kForever, -kForever};
 
 struct CivilTime {
   int year = 1970;

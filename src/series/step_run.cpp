@@ -106,7 +106,7 @@ void StepRun::seal() {
   storage_->erase(repeats.begin(), repeats.end());
   size_ = storage_->size();
   in_order_ = true;
-  period_ = {kForever, -kForever};
+  period_ = kNever;
   for (const RankStep& step : *this) note_period(step);
 }
 
@@ -116,7 +116,7 @@ void StepRun::forget_before(Time time) {
   if (kept == first_) return;
   size_ -= static_cast<size_t>(kept - first_);
   first_ = kept;
-  period_ = {kForever, -kForever};
+  period_ = kNever;
   if (empty()) {
     *this = StepRun();
     return;

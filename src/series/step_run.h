@@ -64,7 +64,7 @@ class StepRun {
   std::shared_ptr<std::vector<RankStep>> storage_;
   const RankStep* first_ = nullptr;
   size_t size_ = 0;
-  Interval period_{kForever, -kForever};
+  Interval period_ = kNever;
   // Only one of those that share the storage may add to it.
   bool owner_ = false;
   bool in_order_ = true;

@@ -47,12 +47,9 @@ void Batch::Content::absorb(Content& other) {
   std::ranges::move(other.tracks, std::back_inserter(tracks));
   recalled.insert(recalled.end(), other.recalled.begin(), other.recalled.end());
   numbers += other.numbers;
-  const auto widen = [](Interval& known, Interval more) {
-    known = {std::min(known.from, more.from), std::max(known.to, more.to)};
-  };
-  widen(rows, other.rows);
+  rows.widen_to(other.rows);
   for (const auto& [job, times] : other.spans)
-    widen(spans.try_emplace(job, times).first->second, times);
+    spans.try_emplace(job, times).first->second.widen_to(times);
 }
 
 Batch::Batch(Delivery delivery, SeriesFilter wanted, Time now,
@@ -164,8 +161,7 @@ void Batch::note_span(std::string_view job, Interval times) {
   for (const std::string_view name : {job, std::string_view()}) {
     auto known = content_.spans.find(name);
     if (known == content_.spans.end()) known = content_.spans.emplace(name, times).first;
-    known->second = {std::min(known->second.from, times.from),
-                     std::max(known->second.to, times.to)};
+    known->second.widen_to(times);
   }
 }
 
@@ -228,7 +224,7 @@ void Batch::drop_empty_tracks() {
 
 void Batch::note_rows(std::string_view job, Interval times) {
   note_span(job, times);
-  content_.rows = {std::min(content_.rows.from, times.from), std::max(content_.rows.to, times.to)};
+  content_.rows.widen_to(times);
 }
 
 Batch::Content Batch::finish() && {
@@ -241,10 +237,10 @@ Batch::Content Batch::finish() && {
   }
   content_.numbers = 0;
   for (const Track& track : content_.tracks) {
-    Interval times{kForever, -kForever};
+    Interval times = kNever;
     const size_t width = row_width(track.key);
     for (size_t at = 0; at < track.numbers.size(); at += width) {
-      times = {std::min(times.from, track.numbers[at]), std::max(times.to, track.numbers[at])};
+      times.widen_to(track.numbers[at]);
     }
     const double ticks = ticks_per_second(track.key);
     note_rows(job_of_track(track.key), {times.from / ticks, times.to / ticks});

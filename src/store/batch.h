@@ -47,7 +47,7 @@ class Batch final : public Sink {
     std::vector<Recalled> recalled;
     std::vector<Lesson> lessons;
     // The first and last time in the tracks and the recalled samples.
-    Interval rows{kForever, -kForever};
+    Interval rows = kNever;
     std::vector<Fact> facts;
     // By job, and under "" for all: the first and last time.
     std::map<std::string, Interval, std::less<>> spans;

@@ -28,7 +28,7 @@ struct PlacedPiece {
 
 struct HourOfRows {
   std::vector<PlacedPiece> pieces;
-  Interval period{kForever, -kForever};
+  Interval period = kNever;
 };
 
 void cut_into_hours(const Track& track, std::map<double, HourOfRows>& hours) {
@@ -43,8 +43,7 @@ void cut_into_hours(const Track& track, std::map<double, HourOfRows>& hours) {
     HourOfRows& hour = hours[hour_at(from)];
     hour.pieces.push_back({origin, {track.key, numbers.subspan(from, to - from)}});
     for (size_t at = from; at < to; at += width) {
-      hour.period = {std::min(hour.period.from, numbers[at] / ticks),
-                     std::max(hour.period.to, numbers[at] / ticks)};
+      hour.period.widen_to(numbers[at] / ticks);
     }
   }
 }
@@ -79,7 +78,7 @@ std::string bytes_of_pieces(std::vector<PlacedPiece>& pieces) {
 }
 
 struct HourOfSeries {
-  Interval period{kForever, -kForever};
+  Interval period = kNever;
   SeriesFrameWriter frame;
   std::string frames;
   size_t count = 0;
@@ -116,8 +115,7 @@ std::vector<BlockContent> close_into_blocks(SeriesStore& store) {
   size_t place = 0;
   const Series::ChunkVisitor add = [&](const Timeline& timeline, std::string_view column) {
     HourOfSeries& hour = hours[std::floor(timeline.times.front() / kBlockSeconds)];
-    hour.period = {std::min(hour.period.from, timeline.times.front()),
-                   std::max(hour.period.to, timeline.times.back())};
+    hour.period.widen_to({timeline.times.front(), timeline.times.back()});
     hour.frame.add(*all[place], timeline, column);
     if (hour.frame.is_full()) hour.end_frame();
   };

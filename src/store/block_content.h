@@ -18,7 +18,7 @@ class SeriesStore;
 
 struct BlockContent {
   // From its first row to its last.
-  Interval period{kForever, -kForever};
+  Interval period = kNever;
   std::string bytes;
 };
 

@@ -45,7 +45,7 @@ void date(Fact& fact, std::optional<Time> time, Nature nature = Nature::kDetail)
   if (!time || !std::isfinite(*time)) return;
   if (fact.nature == Nature::kUndated) fact.valid = {*time, *time};
   fact.nature = nature;
-  fact.valid = {std::min(fact.valid.from, *time), std::max(fact.valid.to, *time)};
+  fact.valid.widen_to(*time);
 }
 
 void allocate(Fact& fact, JobState state, std::optional<Time> asked, std::optional<Time> start,

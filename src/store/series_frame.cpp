@@ -33,10 +33,9 @@ Cut read_timeline(ByteReader& in, const SeriesWanted& wanted, Timelines& timelin
   if (size > room.size()) throw StoreError("a count of samples is wrong");
   const std::span<Time> times(room.data(), size);
   if (!take_column(column, times)) throw StoreError("a column is wrong");
-  constexpr double kFarthestMillis = 1e17;
   Time before = -kForever;
   for (Time& time : times) {
-    if (!(std::abs(time) < kFarthestMillis && time / 1000 > before))
+    if (!(std::abs(time) < kFarthestStoredMillis && time / 1000 > before))
       throw StoreError("its times do not rise");
     before = time /= 1000;
   }

@@ -12,6 +12,9 @@
 
 namespace yg {
 
+// A stored time beyond this is damage.
+inline constexpr double kFarthestStoredMillis = 1e17;
+
 // The names, the timelines, the label sets with the chunks of each, and then the columns.
 class SeriesFrameWriter {
  public:

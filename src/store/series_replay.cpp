@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "store/series_frame.h"
 #include "store/track.h"
 
 namespace yg {
@@ -28,13 +29,12 @@ void OpenSamples::append_to(SeriesStore& into, Interval period) const {
 }
 
 void append_piece(const TrackPiece& piece, Interval period, SeriesStore& into) {
-  constexpr double kFarthestMillis = 1e17;
   const auto [name, labels] = split_series_key(piece.key);
   SeriesId id = kUnwantedSeries;
   for (size_t at = 0; at < piece.numbers.size(); at += 2) {
     const double millis = piece.numbers[at];
     if (!(millis / 1000 >= period.from && millis / 1000 <= period.to &&
-          std::abs(millis) < kFarthestMillis))
+          std::abs(millis) < kFarthestStoredMillis))
       continue;
     if (id == kUnwantedSeries) id = into.intern(into.metric(name), into.label_set(labels));
     into.append(id, static_cast<int64_t>(millis), piece.numbers[at + 1]);

@@ -368,7 +368,7 @@ void account_for_attempt(const Snapshot& snapshot, const Reservation& reservatio
   const JobSteps steps = recorded ? steps_within(reservation, held) : JobSteps();
 
   // Where its steps have no clock, the exporters cannot be set beside them.
-  Interval seen = steps.timed ? held.clipped_to(sampled) : Interval{kForever, -kForever};
+  Interval seen = steps.timed ? held.clipped_to(sampled) : kNever;
   if (recorded) {
     const Interval own = held.clipped_to(reservation.recorded);
     seen = {seen.empty() ? own.from : std::min(seen.from, own.from), held.to};

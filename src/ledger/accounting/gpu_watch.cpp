@@ -140,7 +140,7 @@ void GpuWatch::add_rest(const std::optional<Activity>& activity, bool known_to_u
 }
 
 Interval GpuWatch::working() const {
-  Interval all{kForever, -kForever};
+  Interval all = kNever;
   for (const Spell& spell : spells_) {
     if (spell.state != State::kWorking) continue;
     all = {std::min(all.from, spell.stretch.span.from), spell.stretch.span.to};

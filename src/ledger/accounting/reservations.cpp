@@ -14,7 +14,7 @@ Interval recorded_period(const Job& job) {
   Interval all = period_of_collectives(job);
   for (const auto& [source, run] : job.steps.runs()) {
     const Interval period = period_of(run);
-    if (!period.empty()) all = {std::min(all.from, period.from), std::max(all.to, period.to)};
+    if (!period.empty()) all.widen_to(period);
   }
   return all;
 }
@@ -77,7 +77,7 @@ void bound_reservation(Reservation& reservation, const Snapshot& snapshot, Time 
   const bool recorded = !reservation.recorded.empty();
   const Interval data = recorded  ? reservation.recorded
                         : watched ? snapshot.signals.period()
-                                  : Interval{kForever, -kForever};
+                                  : kNever;
   if (!std::isfinite(bounds.from)) bounds.from = data.from;
   if (!std::isfinite(bounds.to) && !running) {
     // A job with steps may hang, or end with an evaluation.

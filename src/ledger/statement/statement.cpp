@@ -26,7 +26,7 @@ bool is_asked(const YieldQuestion& question, const Tenure& tenure) {
 
 // When the ledger, or one job's part of it, begins and ends.
 struct Extent {
-  Interval reserved{kForever, -kForever};
+  Interval reserved = kNever;
   Time first_outage = kForever;
   Time first_observed = kForever;
   bool sampled = false;
@@ -35,8 +35,7 @@ struct Extent {
     const bool was_observed = first_observed < kForever;
     for (const Tenure& tenure : page.tenures) {
       if (!is_asked(question, tenure)) continue;
-      reserved = {std::min(reserved.from, tenure.stretches.front().span.from),
-                  std::max(reserved.to, tenure.stretches.back().span.to)};
+      reserved.widen_to({tenure.stretches.front().span.from, tenure.stretches.back().span.to});
       const auto seen = std::ranges::find_if(tenure.stretches, &Stretch::observed);
       if (seen != tenure.stretches.end())
         first_observed = std::min(first_observed, seen->span.from);

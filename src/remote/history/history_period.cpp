@@ -23,18 +23,14 @@ constexpr double kLeadOfJob = 6 * kHour;
 constexpr double kAfterLastLine = kHour;
 constexpr double kLongestSearch = 2 * 366 * 24 * kHour;
 
-Interval widened(Interval a, Interval b) {
-  return {std::min(a.from, b.from), std::max(a.to, b.to)};
-}
-
 // When the files say that it ran: open-ended if it still does, and empty if they do not say.
 Interval life_in_files(const Job& job) {
   const Attempt& last = job.attempts.back();
   if (last.scheduled && std::isfinite(job.period().from)) return job.period();
-  Interval life{kForever, -kForever};
-  for (const auto& [source, run] : job.steps.runs()) life = widened(life, period_of(run));
+  Interval life = kNever;
+  for (const auto& [source, run] : job.steps.runs()) life.widen_to(period_of(run));
   const auto note = [&](std::optional<Time> time) {
-    if (time) life = widened(life, {*time, *time});
+    if (time) life.widen_to(*time);
   };
   for (const JobEvent& event : job.events) note(event.time);
   for (const CollectiveDump& dump : job.dumps) {
@@ -46,10 +42,10 @@ Interval life_in_files(const Job& job) {
 Interval life_in_files(const Snapshot& known, const HistoryRequest& request) {
   if (!request.job.empty()) {
     const Job* job = known.find_job(request.job, request.at.value_or(kForever));
-    return job == nullptr ? Interval{kForever, -kForever} : life_in_files(*job);
+    return job == nullptr ? kNever : life_in_files(*job);
   }
-  Interval life{kForever, -kForever};
-  for (const Job& job : known.jobs) life = widened(life, life_in_files(job));
+  Interval life = kNever;
+  for (const Job& job : known.jobs) life.widen_to(life_in_files(job));
   return life;
 }
 
