@@ -7,6 +7,7 @@
 #include "analysis/causes/explain.h"
 #include "analysis/causes/fold.h"
 #include "analysis/causes/garbage_collection.h"
+#include "analysis/causes/plausibility.h"
 #include "analysis/collectives/transfers.h"
 #include "analysis/lateness/from_start.h"
 #include "analysis/lateness/late_gpus.h"
@@ -278,11 +279,20 @@ class Examiner {
       }
       if (std::ranges::none_of(trouble.findings, &Finding::holds)) return;
     } else {
-      trouble.slowdown.severity = std::min(1.0, trouble.lateness.front().share);
+      trouble.slowdown.severity = std::min(1.0, standing_share(trouble, calm));
       trouble.slowdown.lost_seconds = trouble.slowdown.severity * running_seconds();
       blame_garbage_collection(scope_, records_, trouble.slowdown, trouble.findings);
     }
     result_.troubles.push_back(std::move(trouble));
+  }
+
+  [[nodiscard]] double standing_share(const Trouble& trouble,
+                                      std::span<const Interval> calm) const {
+    const double share = trouble.lateness.front().share;
+    const Finding* const cause = hardware_behind_heavy_stage(trouble);
+    if (cause == nullptr) return share;
+    const auto is_slowed = [&](EntityRef place) { return reaches(scope_, *cause, place); };
+    return std::fmax(share, share_lost_in(is_slowed, times_, times_.steps_in(calm)));
   }
 
   [[nodiscard]] double running_seconds() const {
@@ -325,6 +335,14 @@ bool cut_to(Interval window, Slowdown& slowdown) {
 }
 
 }  // namespace
+
+const Finding* hardware_behind_heavy_stage(const Trouble& trouble) {
+  if (trouble.lateness.empty() || trouble.lateness.front().pattern != Lateness::Pattern::kStage ||
+      trouble.findings.empty())
+    return nullptr;
+  const Finding& cause = trouble.findings.front();
+  return cause.holds() && cause.fault->family != Fault::Family::kJob ? &cause : nullptr;
+}
 
 void narrow_to(Interval window, Examination& examination) {
   std::vector<Trouble> kept;

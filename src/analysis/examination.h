@@ -33,6 +33,9 @@ struct Examination {
 // `trust_log` is false where the log's times are known to be wrong.
 Examination examine_job(const Scope& scope, bool trust_log);
 
+// Slow hardware under most ranks looks like a heavy stage. Null unless that is the trouble's cause.
+const Finding* hardware_behind_heavy_stage(const Trouble& trouble);
+
 // Drops the losses and the pace from before the window. What they showed about causes stays.
 void narrow_to(Interval window, Examination& examination);
 

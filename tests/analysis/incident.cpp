@@ -107,11 +107,12 @@ Incident& Incident::steps(const StepCurve& parts, double until) {
       const StepParts& own = all[rank];
       text += fmt::format(
           R"({{"job":"7","host":"n{}","gpu":{},"rank":{},"world_size":{},"step":{},"time":{:.3f},"step_s":{:.3f},)"
-          R"("compute_s":{:.3f},"data_s":{},"comm_s":{:.3f},"checkpoint_s":{},"tokens":{}}})"
+          R"("compute_s":{:.3f},"data_s":{},"comm_s":{:.3f},"checkpoint_s":{},"tokens":{},"stage":{}}})"
           "\n",
           rank / kGpusPerHost, rank % kGpusPerHost, rank, ranks, step, kStart + time,
           arrival + rest, own.compute, own.data,
-          arrival + rest - own.compute - own.data - own.checkpoint, own.checkpoint, own.tokens);
+          arrival + rest - own.compute - own.data - own.checkpoint, own.checkpoint, own.tokens,
+          own.stage);
     }
   }
 }

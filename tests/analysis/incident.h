@@ -30,6 +30,7 @@ struct StepParts {
   double transfer = 1;
   double checkpoint = 0;
   double tokens = 4096;
+  int stage = 0;
 };
 using StepCurve = std::function<StepParts(int rank, int step, double time)>;
 

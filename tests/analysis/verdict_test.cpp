@@ -242,6 +242,22 @@ TEST(Verdict, AFaultThatEndsWhereAnotherZoneStartsTheJobDrainsNothing) {
   EXPECT_THAT(sure.warnings, IsEmpty());
 }
 
+TEST(Verdict, ARackThatSlowsMostRanksFromTheStartIsPricedAgainstTheOthers) {
+  const auto is_hot = [](int host, auto...) { return host < 3; };
+  Incident incident;
+  incident.scheduled()
+      .file("inventory.csv", "host,rack\nn0,r1\nn1,r1\nn2,r1\nn3,r2\n")
+      .gpu_metric("DEV_GPU_TEMP", [&](auto... at) { return is_hot(at...) ? 90 : 60; })
+      .gpu_metric("DEV_SM_CLOCK", [&](auto... at) { return is_hot(at...) ? 990 : 1980; })
+      .steps([&](int rank, int, double) {
+        const int host = rank / Incident::kGpusPerHost;
+        return StepParts{.compute = is_hot(host) ? 8.0 : 4.0, .stage = host / 2};
+      });
+  const Diagnosis diagnosis = incident.diagnose();
+  EXPECT_THAT(entities_of(diagnosis.causes), ElementsAre("rack/r1"));
+  EXPECT_NEAR(diagnosis.throughput_loss.value_or(0), 4 / 9.05, 0.02);
+}
+
 TEST(Verdict, AJobThatCameBeforeTheMetricsIsSaidTo) {
   for (const char* rows : {"7|FAILED|2026-07-05T16:00:00|2026-07-05T23:59:40|n[0-3]\n",
                            "7|COMPLETED|2026-07-05T16:00:00|2026-07-05T20:00:00|n[0-3]\n"

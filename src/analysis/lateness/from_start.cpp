@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "analysis/lateness/late_ranks.h"
 #include "analysis/statistics.h"
@@ -144,6 +145,22 @@ std::vector<Lateness> find_standing_lateness(const RankTimes& times, const Mask&
   // Of fewer steps, the median may be a spike.
   if (std::ranges::count(steps, true) < 3) return {};
   return StandingFinder(times, times.thinned(steps)).find();
+}
+
+double share_lost_in(const std::function<bool(EntityRef place)>& is_slowed, const RankTimes& times,
+                     const Mask& steps) {
+  const Mask opened = times.thinned(steps);
+  const RankTimes::Part compute = Phase::kCompute;
+  const Values usual = times.profile({&compute, 1}, opened, {}).of_parts.front().usual;
+  std::vector<size_t> rows(times.ranks());
+  std::iota(rows.begin(), rows.end(), 0);
+  double slowed = kNoValue;
+  double sound = kNoValue;
+  for (const Lateness::Late& rank : times.describe(rows, Phase::kCompute, usual, usual)) {
+    double& latest = is_slowed(rank.place) ? slowed : sound;
+    latest = std::fmax(latest, rank.evidence.observed);
+  }
+  return (slowed - sound) / median(where(times.step_seconds(), opened));
 }
 
 }  // namespace yg

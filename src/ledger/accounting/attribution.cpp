@@ -53,15 +53,12 @@ bool goes_on_at(const Slowdown& slowdown, Interval when, bool lasting) {
 // it is seldom the same rank.
 std::set<int> steadily_late_ranks(const Scope& scope, const Trouble& trouble) {
   const Lateness& lateness = trouble.lateness.front();
-  const Finding* const cause = trouble.findings.empty() ? nullptr : &trouble.findings.front();
-  // Slow hardware under most ranks looks like a heavy stage.
-  const bool by_hardware = lateness.pattern == Lateness::Pattern::kStage && cause != nullptr &&
-                           cause->holds() && cause->fault->family != Fault::Family::kJob;
+  const Finding* const cause = hardware_behind_heavy_stage(trouble);
   std::set<int> late;
-  if (!by_hardware && lateness.pattern != Lateness::Pattern::kSome) return late;
+  if (cause == nullptr && lateness.pattern != Lateness::Pattern::kSome) return late;
   for (const auto& [number, rank] : scope.job->ranks) {
     bool is_late = std::ranges::count(lateness.late, rank, &Lateness::Late::rank) > 0;
-    if (by_hardware && !is_late) {
+    if (cause != nullptr && !is_late) {
       const auto places = scope.graph.from(rank, RelationKind::kRunsOn, scope.period);
       is_late = !places.empty() && reaches(scope, *cause, places.back().target);
     }
