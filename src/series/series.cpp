@@ -303,6 +303,11 @@ bool Series::has_closed(Sample sample) const {
   return false;
 }
 
+bool Series::has_in_chunk(Sample sample) const {
+  const Lock lock(*this);
+  return has_closed(sample);
+}
+
 bool Series::append(int64_t unix_millis, double value) {
   if (unix_millis > OpenSample::kFarthestMillis || unix_millis < -OpenSample::kFarthestMillis)
     return false;

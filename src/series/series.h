@@ -100,6 +100,9 @@ class alignas(64) Series {
     return has_untimed_ ? std::optional(untimed_) : std::nullopt;
   }
 
+  // Whether a chunk has this sample, or a greater value for its time.
+  [[nodiscard]] bool has_in_chunk(Sample sample) const;
+
   // True for a sample that is its first or second, is out of order, or ends a long silence.
   bool append(int64_t unix_millis, double value);
   // Only where no other thread reads.

@@ -46,9 +46,10 @@ Cut read_timeline(ByteReader& in, const SeriesWanted& wanted, Timelines& timelin
   return {&timelines.intern(inside), static_cast<size_t>(inside.data() - times.data()), size};
 }
 
-void add_cut(const Cut& cut, std::string_view column, Series& series) {
-  const size_t size = cut.timeline->times.size();
-  if (size == cut.stored) {
+void add_cut(const Cut& cut, std::string_view column, Series& series, Timelines& timelines) {
+  const std::span<const Time> times = cut.timeline->times;
+  const Time known_until = series.seen().to;
+  if (times.size() == cut.stored && times.front() > known_until) {
     series.add_chunk(*cut.timeline, column);
     return;
   }
@@ -56,9 +57,16 @@ void add_cut(const Cut& cut, std::string_view column, Series& series) {
   thread_local std::string shorter;
   values.resize(cut.stored);
   if (!take_column(column, values)) throw StoreError("a column is wrong");
+  // After a kill, a block may begin with the last samples of the one before. Without them the
+  // series stays in order, and need not be sorted.
+  size_t known = 0;
+  while (known < times.size() && times[known] <= known_until &&
+         series.has_in_chunk({times[known], values[cut.skipped + known]}))
+    ++known;
+  if (known == times.size()) return;
   shorter.clear();
-  put_column(shorter, std::span(values).subspan(cut.skipped, size));
-  series.add_chunk(*cut.timeline, shorter);
+  put_column(shorter, std::span(values).subspan(cut.skipped + known, times.size() - known));
+  series.add_chunk(known == 0 ? *cut.timeline : timelines.intern(times.subspan(known)), shorter);
 }
 
 }  // namespace
@@ -138,7 +146,8 @@ void load_series_frame(std::string_view frame, const SeriesWanted& wanted, Serie
       throw StoreError("a chunk is wrong");
     const Cut& cut = cuts[cuts.size() - std::max<uint64_t>(back, 1)];
     if (cut.timeline != nullptr)
-      add_cut(cut, {column, size}, into[into.intern(*metrics[metric - 1], *labels)]);
+      add_cut(cut, {column, size}, into[into.intern(*metrics[metric - 1], *labels)],
+              into.timelines());
     column += size;
   }
 }

@@ -13,6 +13,7 @@
 #include "store/bytes.h"
 #include "store/frame.h"
 #include "store/recent_rows.h"
+#include "store/series_frame.h"
 #include "store/store_error.h"
 
 namespace yg::testing {
@@ -196,6 +197,31 @@ TEST(StoredSamples, NoDamageToABlockGoesUnnoticed) {
       }
     }
   }
+}
+
+TEST(Frames, ThatRepeatTheLastSamplesLeaveASeriesInOrder) {
+  const auto load_in_turn = [](const std::vector<std::map<int64_t, double>>& frames) {
+    SeriesStore loaded;
+    for (const auto& samples : frames) {
+      SeriesStore store;
+      Series& series = store[store.intern(store.metric("a"), store.label_set(""))];
+      for (const auto& [millis, value] : samples) series.append(millis, value);
+      SeriesFrameWriter frame;
+      series.close(store.timelines(), [&](const Timeline& timeline, std::string_view column) {
+        frame.add(series, timeline, column);
+      });
+      load_series_frame(frame.take(), {}, loaded);
+    }
+    std::vector<double> values;
+    for (const Sample& sample : loaded[0].samples()) values.push_back(sample.value);
+    return std::pair(values, loaded[0].is_disordered());
+  };
+  using ::testing::ElementsAre;
+  using ::testing::Pair;
+  EXPECT_THAT(load_in_turn({{{10, 1}, {20, 2}}, {{20, 2}}, {{10, 1}, {20, 2}, {30, 3}}}),
+              Pair(ElementsAre(1, 2, 3), false));
+  EXPECT_THAT(load_in_turn({{{10, 1}, {20, 2}}, {{10, 1}, {15, 9}, {20, 5}}}),
+              Pair(ElementsAre(1, 9, 5), true));
 }
 
 TEST(Frames, RowsThatTakeNoBytesTakeNoMemory) {
