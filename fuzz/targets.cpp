@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "agent/kernel_events.h"
@@ -102,10 +103,24 @@ bool is_vast(const std::vector<FileReport>& reports) {
   });
 }
 
+// So can one rank of a RAS report that does not tell how many there are.
+bool implies_vast_job(const CollectiveFact& fact) {
+  const auto* const report = std::get_if<RasReport>(&fact.what);
+  return report != nullptr && std::ranges::any_of(report->communicators, [](const auto& entry) {
+           const auto is_far = [](int rank) { return rank > 5000; };
+           return std::ranges::any_of(entry.second.missing, is_far) ||
+                  std::ranges::any_of(entry.second.launches, [&](const auto& launches) {
+                    return std::ranges::any_of(std::views::keys(launches.second.behind), is_far);
+                  });
+         });
+}
+
 void run_reader(const Format& format, std::string_view input) {
   Collector collector(built_in_catalog());
   const std::vector<FileReport> reports = read_files(input, collector, format.read);
-  if (!is_one_in(4, input) || is_vast(reports)) return;
+  if (!is_one_in(4, input) || is_vast(reports) ||
+      std::ranges::any_of(collector.observed().collective_facts, implies_vast_job))
+    return;
   to_json(reports);
   to_text(reports, {});
   diagnose_and_print(std::move(collector));

@@ -110,6 +110,18 @@ TEST(Ras, ADeadRankIsTheSuspect) {
   EXPECT_EQ(data.place_of(1), "gpu/n2/3");
 }
 
+TEST(Ras, ARankBeyondItsCommunicatorIsPassedOver) {
+  for (const char* text :
+       {R"({"communicators_count": 1, "communicators": [{"hash": "0x1", "size": 2,
+           "missing_ranks": [{"rank": 999999, "host": "n2"}]}]})",
+        "Communicators... (2.05s)\n 0 1 4 8 32 32 RUNNING INCOMPLETE\n#0-0 (cf) INCOMPLETE\n"
+        " Missing communicator data from 1 rank\n The missing rank: 999999\n"}) {
+    const JobData data(Texts{{"ras", text}});
+    EXPECT_THAT(data.reports.at(0).warnings, ElementsAre(HasSubstr("beyond the size")));
+    EXPECT_THAT(data.causes(), IsEmpty());
+  }
+}
+
 constexpr Time kInspectedFrom = 1782864000;
 
 // Three hosts of two GPUs. Each step computes for 1 s, and then reduces 1 GB in 50 ms within each

@@ -3,6 +3,7 @@
 
 #include "formats/nccl/nccl_words.h"
 #include "formats/nccl/ras.h"
+#include "formats/nccl/ras_report.h"
 #include "formats/text/json.h"
 
 namespace yg {
@@ -59,14 +60,14 @@ void place_ras_ranks(const text::Json& query, int world_size, Sink& sink) {
   for (const std::string_view list : {"ranks", "missing_ranks"}) {
     for (const text::Json& member : (*world)[list].items()) {
       const std::string_view host = member["host"].text();
+      const int rank = ras_rank(member).value_or(world_size);
       // A bare address would make a second host of one that other sources name.
-      if (!ras_rank(member) || host.empty() || !text::is_letter(host.front()) ||
+      if (rank >= world_size || host.empty() || !text::is_letter(host.front()) ||
           text::contains(host, ":")) {
         continue;
       }
-      sink.add(
-          CollectiveFact{"", RankPlacement{*ras_rank(member), world_size, text::printable(host),
-                                           nccl::rank_number(member["nvml_dev"].integer())}});
+      sink.add(CollectiveFact{"", RankPlacement{rank, world_size, text::printable(host),
+                                                nccl::rank_number(member["nvml_dev"].integer())}});
     }
   }
 }
@@ -109,7 +110,7 @@ void read_ras_json(ByteStream& stream, ReadContext& context) {
     // With more GPUs than that, no communicator has all the ranks.
     report.world_size = std::max(report.world_size, static_cast<int>(devices.size()));
     place_ras_ranks(query, report.world_size, context.sink());
-    context.sink().add(CollectiveFact{"", std::move(report)});
+    add_ras_report(std::move(report), context);
   }
   context.counts().hosts = hosts.size();
 }

@@ -6,6 +6,7 @@
 #include "formats/line_reader.h"
 #include "formats/nccl/nccl_words.h"
 #include "formats/nccl/ras.h"
+#include "formats/nccl/ras_report.h"
 #include "formats/text/launcher_prefix.h"
 #include "formats/text/numbers.h"
 #include "formats/text/pattern_table.h"
@@ -145,7 +146,7 @@ class RasTextReader {
       }
     }
     report_.file = context_.path();
-    context_.sink().add(CollectiveFact{"", report_});
+    add_ras_report(report_, context_);
     report_ = {.place_in_file = report_.place_in_file + 1};
     sections_.clear();
     group_sizes_.clear();
