@@ -80,6 +80,7 @@ Trend throughput_of(const Scope& scope, const Examination& examination) {
   }
   const Interval period{pace.points.front().span.from,
                         examination.stop ? scope.period.to : pace.points.back().span.to};
+  if (period.empty()) return {};
   const size_t bins = std::min(kMostValues, pace.points.size());
   const Grid grid{period.from, period.length() / static_cast<double>(bins), bins};
   Values done(bins, 0);

@@ -21,10 +21,10 @@ struct Grid {
   [[nodiscard]] Time middle_of(size_t bin) const { return start_of(bin) + step / 2; }
   [[nodiscard]] Interval span_of(size_t bin) const { return {start_of(bin), start_of(bin + 1)}; }
   [[nodiscard]] Interval period() const { return {from, start_of(bins)}; }
-  // The nearest bin, for a time outside the grid.
+  // The nearest bin, for a time outside the grid. The first for NaN.
   [[nodiscard]] size_t bin_at(Time time) const {
     const double last = static_cast<double>(std::max<size_t>(bins, 1) - 1);
-    return static_cast<size_t>(std::clamp(std::floor((time - from) / step), 0.0, last));
+    return static_cast<size_t>(std::min(last, std::max(0.0, std::floor((time - from) / step))));
   }
 };
 

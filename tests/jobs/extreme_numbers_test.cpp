@@ -9,6 +9,7 @@ namespace yg::testing {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 TEST(ExtremeNumbers, InADumpArePassedOver) {
   const Reading read("_dump_0", R"({"pg_config":{"0":{"ranks":"[0, 2147483647]"}},"pg_status":
@@ -25,6 +26,20 @@ TEST(ExtremeNumbers, OfDefaultGroupsDoNotEachListTheWorld) {
   for (const auto& [name, members] : collectives::progress_of({&dump, 1}, 1000).members)
     listed += members.size();
   EXPECT_LT(listed, 10'000);
+}
+
+TEST(ExtremeNumbers, AsTheLengthOfAStepAreRefused) {
+  for (const char* text :
+       {R"({"step":1,"time":1783296000,"step_s":1783296000}
+           {"step":2,"time":1783296004,"step_s":4}
+        )",
+        "step,time,step_s\n1,1783296000,1e308\n2,1783296004,4\n",
+        " iteration 1/ 9 | consumed samples: 8 | elapsed time per iteration (ms): 1e308 |\n"
+        " iteration 2/ 9 | consumed samples: 16 | elapsed time per iteration (ms): 4000 |\n"}) {
+    const JobData data(Texts{{"steps", text}});
+    EXPECT_THAT(data.reports.at(0).warnings, ElementsAre(HasSubstr("line "))) << text;
+    EXPECT_EQ(data.reports.at(0).counts.steps, 1) << text;
+  }
 }
 
 TEST(ExtremeNumbers, HaveNoBitsSet) {

@@ -7,6 +7,7 @@
 
 #include "formats/jobs/job_messages.h"
 #include "formats/jobs/step_lines.h"
+#include "formats/jobs/step_records.h"
 #include "formats/jobs/step_tracks.h"
 #include "formats/line_reader.h"
 #include "formats/nccl/nccl_lines.h"
@@ -93,7 +94,7 @@ class JobLogReader {
   }
 
   void read_step(const FoundStepLine& found, std::string_view line, const text::Speaker& speaker) {
-    if (!found.step) {
+    if (!found.step || found.step->step_s > kLongestStepSeconds) {
       lines_.warn(lines_.cut_off() ? "the file is truncated within this line, which is dropped"
                                    : "a damaged step line: " + text::excerpt(line));
       return;

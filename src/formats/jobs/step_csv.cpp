@@ -6,6 +6,7 @@
 #include <set>
 
 #include "formats/fabric/host_output.h"
+#include "formats/jobs/step_records.h"
 #include "formats/text/named_fields.h"
 #include "formats/text/numbers.h"
 #include "formats/text/path_hints.h"
@@ -38,6 +39,12 @@ class StepCells {
     if (value >= 0 && std::isfinite(value)) return value;
     refuse(cell, "a number from 0");
     return kNoValue;
+  }
+
+  double step_seconds() {
+    const double seconds = amount(step_seconds_cell(row_));
+    if (seconds > kLongestStepSeconds) refuse(step_seconds_cell(row_), kStepSecondsWanted);
+    return seconds;
   }
 
   std::optional<int64_t> whole(std::string_view cell, double most) {
@@ -101,7 +108,7 @@ void read_step_csv(ByteStream& stream, ReadContext& context) {
                       .gpu = cells.index("gpu"),
                       .step = step.value_or(0),
                       .time = cells.time(context.zone()),
-                      .step_s = cells.amount(step_seconds_cell(row)),
+                      .step_s = cells.step_seconds(),
                       .compute_s = cells.amount(row["computes"]),
                       .comm_s = cells.amount(row["comms"]),
                       .data_s = cells.amount(row["datas"]),

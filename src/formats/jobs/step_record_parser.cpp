@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "formats/jobs/step_records.h"
 #include "formats/text/numbers.h"
 #include "formats/text/strings.h"
 #include "formats/text/unix_time.h"
@@ -74,7 +75,7 @@ std::string_view set_step_number(const StepKey& key, double value, StepRecord& r
       return record.time >= 0 ? "" : "Unix seconds";
     case StepKey::Type::kLength:
       record.step_s = value;
-      return std::isfinite(value) && value >= 0 ? "" : "a number from 0";
+      return value >= 0 && value <= kLongestStepSeconds ? "" : kStepSecondsWanted;
     case StepKey::Type::kAmount:
       // A part that is found by subtraction can come out a hair below zero.
       record.*key.amount = std::max(value, 0.0);
