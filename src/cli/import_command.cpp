@@ -83,7 +83,8 @@ FileReport report_from(const nlohmann::json& json) {
                                     {"steps", &counts.steps},
                                     {"samples", &counts.samples},
                                     {"xids", &counts.xids}}) {
-    if (json.at("counts").contains(name)) *count = json.at("counts").at(name).get<uint64_t>();
+    const nlohmann::json told = json.at("counts").value(name, nlohmann::json());
+    if (told.is_number_unsigned()) *count = told.get<uint64_t>();
   }
   return file;
 }

@@ -1,5 +1,9 @@
 #include "watch/incident_json.h"
 
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
 #include "report/json_values.h"
 #include "report/words.h"
 #include "store/store_error.h"
@@ -40,8 +44,18 @@ Json json_of_blame(const Blame& blame) {
 }
 
 template <typename Value>
+Value value_at(const Json& json, const char* key) {
+  if constexpr (std::is_integral_v<Value>) {
+    // The library would cast it, whatever its size.
+    if (std::abs(json.at(key).get<double>()) >= std::ldexp(1, std::numeric_limits<Value>::digits))
+      throw StoreError(std::string(key) + " is out of range");
+  }
+  return json.at(key).get<Value>();
+}
+
+template <typename Value>
 std::optional<Value> optional_at(const Json& json, const char* key) {
-  return json.at(key).is_null() ? std::nullopt : std::optional(json.at(key).get<Value>());
+  return json.at(key).is_null() ? std::nullopt : std::optional(value_at<Value>(json, key));
 }
 
 std::string text_at(const Json& json, const char* key) {
@@ -122,7 +136,7 @@ std::string stored_text_of(const Incident& incident) {
 Incident incident_from(std::string_view stored_text) {
   try {
     const Json json = Json::parse(stored_text);
-    Incident incident{json.at("id").get<int64_t>(), json.at("opened").get<double>(),
+    Incident incident{value_at<int64_t>(json, "id"), json.at("opened").get<double>(),
                       json.at("updated").get<double>(), optional_at<double>(json, "closed"),
                       blame_from(json)};
     for (const Json& job : json.at("jobs")) incident.victims.push_back(victim_from(job));

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "store/store_error.h"
 #include "watch/alerts.h"
 #include "watch/incident_json.h"
 
@@ -167,6 +168,13 @@ TEST_F(Tracking, GoesOnFromWhatWasStored) {
   EXPECT_EQ(stored_text_of(incident(1)), stored);
   review(3, {slow("7", {port}), slow("8", {blame_of("switch/leaf")})});
   EXPECT_EQ(sent.size(), 1U);
+}
+
+TEST_F(Tracking, AStoredNumberOutOfRangeIsDamage) {
+  review(2, {slow("7", {port})});
+  std::string stored = stored_text_of(incident(1));
+  stored.insert(stored.find(','), "e308");
+  EXPECT_THROW(incident_from(stored), StoreError);
 }
 
 TEST_F(Tracking, ARoundChangesNothingOfJobsThatAnotherServerHas) {
