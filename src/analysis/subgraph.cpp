@@ -278,8 +278,7 @@ void Subgraph::add(EntityRef entity, EntityKind kind, const Member& member) {
   }
   uint32_t& place = places_[pages_[page] + entity % kPageSize];
   if (place != kAbsent) {
-    Interval& held = members_[place].held;
-    held.widen_to(member.held);
+    members_[place].held.widen_to(member.held);
     return;
   }
   place = static_cast<uint32_t>(order_.size());

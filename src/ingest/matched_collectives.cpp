@@ -106,8 +106,7 @@ std::vector<CollectiveSeries> match_collectives(const Job& job) {
 Interval period_of_collectives(const Job& job) {
   Interval period = kNever;
   for (const CollectiveTimings* timings : facts_of<CollectiveTimings>(job)) {
-    const Interval own = period_of_timings(*timings);
-    period.widen_to(own);
+    period.widen_to(period_of_timings(*timings));
   }
   return period;
 }

@@ -159,8 +159,7 @@ void SignalIndex::bind(EntityRef entity, const Source& source) {
   // There are millions of these, and doubling would leave a quarter of their room unused.
   if (known.size() == known.capacity()) known.reserve(known.size() + known.size() / 8 + 4);
   known.push_back(binding);
-  const Interval seen = source.series->seen();
-  period_.widen_to(seen);
+  period_.widen_to(source.series->seen());
 }
 
 Values SignalIndex::read(EntityRef entity, std::string_view signal, const Grid& grid) const {

@@ -56,17 +56,22 @@ void add_cut(const Cut& cut, std::string_view column, Series& series, Timelines&
   thread_local std::vector<double> values;
   thread_local std::string shorter;
   values.resize(cut.stored);
-  if (!take_column(column, values)) throw StoreError("a column is wrong");
+  if (std::string_view rest = column; !take_column(rest, values))
+    throw StoreError("a column is wrong");
   // After a kill, a block may begin with the last samples of the one before. Without them the
   // series stays in order, and need not be sorted.
   size_t known = 0;
   while (known < times.size() && times[known] <= known_until &&
          series.has_in_chunk({times[known], values[cut.skipped + known]}))
     ++known;
-  if (known == times.size()) return;
-  shorter.clear();
-  put_column(shorter, std::span(values).subspan(cut.skipped + known, times.size() - known));
-  series.add_chunk(known == 0 ? *cut.timeline : timelines.intern(times.subspan(known)), shorter);
+  const size_t kept = times.size() - known;
+  if (kept == 0) return;
+  if (kept < cut.stored) {
+    shorter.clear();
+    put_column(shorter, std::span(values).subspan(cut.skipped + known, kept));
+    column = shorter;
+  }
+  series.add_chunk(known == 0 ? *cut.timeline : timelines.intern(times.last(kept)), column);
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "analysis/lateness/late_ranks.h"
 #include "analysis/statistics.h"
@@ -149,16 +148,15 @@ std::vector<Lateness> find_standing_lateness(const RankTimes& times, const Mask&
 
 double share_lost_in(const std::function<bool(EntityRef place)>& is_slowed, const RankTimes& times,
                      const Mask& steps) {
+  if (!times.has(Phase::kCompute)) return kNoValue;
   const Mask opened = times.thinned(steps);
-  const RankTimes::Part compute = Phase::kCompute;
-  const Values usual = times.profile({&compute, 1}, opened, {}).of_parts.front().usual;
-  std::vector<size_t> rows(times.ranks());
-  std::iota(rows.begin(), rows.end(), 0);
+  // The search for lateness has just measured these parts, of which compute is the first.
+  const Values usual = times.profile(times.own_parts(), opened, {}).of_parts.front().usual;
   double slowed = kNoValue;
   double sound = kNoValue;
-  for (const Lateness::Late& rank : times.describe(rows, Phase::kCompute, usual, usual)) {
-    double& latest = is_slowed(rank.place) ? slowed : sound;
-    latest = std::fmax(latest, rank.evidence.observed);
+  for (size_t row = 0; row < times.ranks(); ++row) {
+    double& latest = is_slowed(times.place(row)) ? slowed : sound;
+    latest = std::fmax(latest, usual[row]);
   }
   return (slowed - sound) / median(where(times.step_seconds(), opened));
 }

@@ -338,6 +338,17 @@ Trend RankTimes::trend_of(const Values& values, const Values& peers) const {
   return trend;
 }
 
+EntityRef RankTimes::entity(size_t row) const {
+  const auto rank = scope_.job->ranks.find(rows_[row].latest->rank);
+  return rank == scope_.job->ranks.end() ? scope_.job->entity : rank->second;
+}
+
+EntityRef RankTimes::place(size_t row) const {
+  const auto places = scope_.graph.from(entity(row), RelationKind::kRunsOn,
+                                        {scope_.period.from, scope_.period.to + 1});
+  return places.empty() ? kNoEntity : places.back().target;
+}
+
 std::vector<Lateness::Late> RankTimes::describe(std::span<const size_t> rows, Phase phase,
                                                 const Values& observed,
                                                 const Values& expected) const {
@@ -345,11 +356,8 @@ std::vector<Lateness::Late> RankTimes::describe(std::span<const size_t> rows, Ph
   for_each_block(rows.size(), [&](Block block) {
     for (const size_t i : block.places()) {
       Lateness::Late& late = all[i];
-      const auto rank = scope_.job->ranks.find(rows_[rows[i]].latest->rank);
-      late.rank = rank == scope_.job->ranks.end() ? scope_.job->entity : rank->second;
-      const auto places = scope_.graph.from(late.rank, RelationKind::kRunsOn,
-                                            {scope_.period.from, scope_.period.to + 1});
-      if (!places.empty()) late.place = places.back().target;
+      late.rank = entity(rows[i]);
+      late.place = place(rows[i]);
       late.evidence = {scope_.graph[late.rank].id, has(phase) ? signal_of(phase) : "step_s",
                        observed[rows[i]], expected[rows[i]], "s"};
     }

@@ -50,6 +50,8 @@ class RankTimes {
   [[nodiscard]] bool covers_job() const { return covers_job_; }
   [[nodiscard]] const Values& step_seconds() const { return step_seconds_; }
   [[nodiscard]] int stage(size_t row) const { return rows_[row].latest->stage; }
+  // Its GPU, else its host, else kNoEntity.
+  [[nodiscard]] EntityRef place(size_t row) const;
   [[nodiscard]] Mask steps_in(std::span<const Interval> intervals) const;
   // Of many ranks, only so many steps as tell a median well enough are opened.
   [[nodiscard]] Mask thinned(const Mask& steps) const;
@@ -85,6 +87,7 @@ class RankTimes {
     Profiles profiles;
   };
 
+  [[nodiscard]] EntityRef entity(size_t row) const;
   [[nodiscard]] Profiles measure(std::span<const Part> parts, const Mask& calm,
                                  const Mask& slow) const;
   void find_records(const StepLookup& lookup, size_t row,

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "formats/jobs/job_messages.h"
+#include "formats/jobs/step_length.h"
 #include "formats/jobs/step_lines.h"
-#include "formats/jobs/step_records.h"
 #include "formats/jobs/step_tracks.h"
 #include "formats/line_reader.h"
 #include "formats/nccl/nccl_lines.h"

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "formats/fabric/host_output.h"
-#include "formats/jobs/step_records.h"
+#include "formats/jobs/step_length.h"
 #include "formats/text/named_fields.h"
 #include "formats/text/numbers.h"
 #include "formats/text/path_hints.h"

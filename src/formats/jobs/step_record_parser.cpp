@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "formats/jobs/step_records.h"
+#include "formats/jobs/step_length.h"
 #include "formats/text/numbers.h"
 #include "formats/text/strings.h"
 #include "formats/text/unix_time.h"
