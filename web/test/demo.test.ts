@@ -47,7 +47,10 @@ void test("a fault that is injected is found, followed to its cause, and repaire
     await page.getByRole("button", { name: "Cause", exact: true }).click();
     await page.getByRole("region", { name: "Where the hours went" }).getByText(culprit).waitFor();
     await page.getByRole("link", { name: "Query" }).click();
-    for (const example of await page.locator(".query a").all()) {
+    const examples = page.locator(".query a");
+    // `all` does not wait, and would find none on a page that is yet to be drawn.
+    await examples.first().waitFor();
+    for (const example of await examples.all()) {
       const asked = page.waitForResponse(/api\/v1\/query/);
       await example.click();
       assert.equal((await asked).status(), 200);
